@@ -1,0 +1,42 @@
+# Each folder's local.mk adds its files to the lists that are started here.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/lib -I$(srcdir) $(DEPS_CFLAGS) \
+	-DGN_SYSCONFDIR='"$(sysconfdir)"' -DGN_SITE_CACHE='"$(localstatedir)/cache/gpunn"'
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvisibility=hidden \
+	$(CHECK_CFLAGS)
+
+library_sources =
+kernel_files =
+verify_sources =
+test_programs =
+test_scripts =
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_PROGRAMS =
+noinst_LTLIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+
+pkginclude_HEADERS = include/gpunn/check.h include/gpunn/context.h include/gpunn/conv.h \
+	include/gpunn/fft.h include/gpunn/gemm.h include/gpunn/memory.h include/gpunn/status.h \
+	include/gpunn/stream.h include/gpunn/tensor.h
+include_HEADERS = include/gpunn.h
+pkgconfig_DATA = gpunn.pc
+
+include lib/local.mk
+include lib/core/local.mk
+include lib/device/local.mk
+include lib/discover/local.mk
+include lib/gemm/local.mk
+include lib/conv/local.mk
+include lib/fft/local.mk
+include lib/layers/local.mk
+include bin/config/local.mk
+include bin/bench/local.mk
+include bench/local.mk
+include verify/local.mk
+include tests/local.mk
+include doc/local.mk
+include packaging/local.mk

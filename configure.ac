@@ -1,0 +1,39 @@
+AC_PREREQ([2.69])
+AC_INIT([libgpunn], [0.1.0], [], [gpunn])
+AC_CONFIG_SRCDIR([include/gpunn.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects -Wall tar-ustar dist-xz no-dist-gzip])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_INSTALLDIR
+
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([exp], [m])
+PKG_CHECK_MODULES([DEPS], [libelf jansson libxxhash >= 0.8])
+PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([installed-tests],
+  [AS_HELP_STRING([--enable-installed-tests], [install the test programs in LIBEXECDIR/gpunn/tests])])
+AS_IF([test "$enable_installed_tests" = yes && test "$have_check" = no],
+  [AC_MSG_ERROR([--enable-installed-tests needs Check (Debian: check; Fedora: check-devel)])])
+AM_CONDITIONAL([INSTALLED_TESTS], [test "$enable_installed_tests" = yes])
+
+GPUNN_FIND_NVIDIA
+
+AC_CONFIG_FILES([Makefile gpunn.pc])
+AC_OUTPUT
+
+GPUNN_SUMMARY

@@ -1,0 +1,3 @@
+#ifndef GPUNN_CHECK_H
+#define GPUNN_CHECK_H
+#endif

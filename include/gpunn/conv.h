@@ -1,0 +1,3 @@
+#ifndef GPUNN_CONV_H
+#define GPUNN_CONV_H
+#endif

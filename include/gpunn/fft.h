@@ -1,0 +1,3 @@
+#ifndef GPUNN_FFT_H
+#define GPUNN_FFT_H
+#endif

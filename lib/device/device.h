@@ -1,0 +1,59 @@
+/* The device of a context: its properties, stream, memory and workspace. */
+#ifndef GN_DEVICE_DEVICE_H
+#define GN_DEVICE_DEVICE_H
+
+#include "core/plan.h"
+
+typedef struct gn_device {
+    gn_device_kind kind;
+    char id[16]; /* "cuda:0" */
+    char name[128];
+
+    /* CUDA only. */
+    int ordinal;
+    int capability; /* 10 * major + minor */
+    int multiprocessors;
+    int shared_memory; /* the most that one block may have, in bytes */
+    int l2_size;
+    bool reads_pageable_memory;
+    void *primary; /* CUcontext */
+    void *stream;  /* CUstream. It can change between runs of one plan. */
+    void *switch_event;
+    void *recording_stream, *stream_before_recording;
+    struct gn_module *modules;
+
+    struct gn_workspace *workspace;
+} gn_device;
+
+/* Opens "cpu", "cuda" or "cuda:N". Leaves nothing open on failure. */
+gpunn_status gn_device_open(const char *id, gn_device *device);
+
+/* With the device entered. */
+void gn_device_close(gn_device *device);
+
+/* Makes the primary context current. Pass `*pushed` to gn_device_leave. */
+gpunn_status gn_device_enter(const gn_device *device, bool *pushed);
+void gn_device_leave(bool pushed);
+
+/* The rest need the device entered. */
+
+gpunn_status gn_device_allocate(const gn_device *device, size_t bytes, void **memory);
+void gn_device_free(const gn_device *device, void *memory);
+
+/* Queues a copy between host or device addresses. */
+gpunn_status gn_device_copy(const gn_device *device, const void *source, size_t bytes,
+                            void *destination);
+
+/* Queues a fill of `count` aligned 32-bit words. */
+gpunn_status gn_device_fill(const gn_device *device, uint32_t word, size_t count, void *memory);
+
+gpunn_status gn_device_synchronize(const gn_device *device);
+
+/* Whether the stream is being captured into a graph. */
+bool gn_device_capturing(const gn_device *device);
+
+/* Refuses memory that the device cannot reach. `name` is as in "the input". */
+gpunn_status gn_device_check_memory(const gn_device *device, const void *data, gn_extent extent,
+                                    const char *name);
+
+#endif

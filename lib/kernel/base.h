@@ -1,0 +1,18 @@
+/* Integer types for the headers that the host and the kernels share. NVRTC has no <stdint.h>. */
+#ifndef GN_KERNEL_BASE_H
+#define GN_KERNEL_BASE_H
+
+#ifdef __CUDACC_RTC__
+typedef signed char int8_t;
+typedef unsigned char uint8_t;
+typedef short int16_t;
+typedef unsigned short uint16_t;
+typedef int int32_t;
+typedef unsigned uint32_t;
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+#else
+#include <stdint.h>
+#endif
+
+#endif

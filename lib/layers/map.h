@@ -1,0 +1,23 @@
+/* The element-wise operation behind gpunn_copy and behind every epilogue that is not fused:
+ *     output = activation(alpha * input + beta * output + bias + residual)
+ * The inputs broadcast to the output and each has its own type and strides. Any of them may be
+ * absent, or in place with the output's layout. Other operations use it through gn_plan_child. */
+#ifndef GN_LAYERS_MAP_H
+#define GN_LAYERS_MAP_H
+
+#include "core/plan.h"
+
+enum {
+    GN_MAP_INPUT = 1,
+    GN_MAP_BIAS,
+    GN_MAP_RESIDUAL
+};
+
+enum {
+    GN_MAP_ACTIVATION, /* a gpunn_activation */
+    GN_MAP_CONJUGATE   /* nonzero: conjugate the input */
+};
+
+extern const gn_operation gn_map_operation;
+
+#endif
