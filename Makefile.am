@@ -18,6 +18,7 @@ noinst_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST =
+lint_flags =
 
 pkginclude_HEADERS = include/gpunn/check.h include/gpunn/context.h include/gpunn/conv.h \
 	include/gpunn/fft.h include/gpunn/gemm.h include/gpunn/memory.h include/gpunn/status.h \
@@ -40,3 +41,10 @@ include verify/local.mk
 include tests/local.mk
 include doc/local.mk
 include packaging/local.mk
+
+# build-aux/lint runs in the source folder. A local.mk adds to lint_flags what its files need.
+lint-flags:
+	$(info $(DEFS) -I$(abs_builddir) $(subst -I$(srcdir),-I.,$(AM_CPPFLAGS)) $(AM_CFLAGS) $(lint_flags))
+lint:
+	BUILD=$(abs_builddir) $(srcdir)/build-aux/lint
+.PHONY: lint lint-flags

@@ -4,7 +4,7 @@ AC_CONFIG_SRCDIR([include/gpunn.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([1.15 foreign subdir-objects -Wall tar-ustar dist-xz no-dist-gzip])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects -Wall -Wno-portability tar-ustar dist-xz no-dist-gzip])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
