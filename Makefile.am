@@ -1,8 +1,7 @@
 # Each folder's local.mk adds its files to the lists that are started here.
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/lib -I$(srcdir) $(DEPS_CFLAGS) \
-	-DGN_SYSCONFDIR='"$(sysconfdir)"' -DGN_SITE_CACHE='"$(localstatedir)/cache/gpunn"'
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/lib -I$(srcdir) $(DEPS_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvisibility=hidden \
 	$(CHECK_CFLAGS)
 
@@ -17,7 +16,7 @@ noinst_PROGRAMS =
 noinst_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = quickstart .clang-format .clang-tidy build-aux/lint build-aux/nvrtc-builtins.cuh
 lint_flags =
 
 pkginclude_HEADERS = include/gpunn/check.h include/gpunn/context.h include/gpunn/conv.h \
@@ -25,6 +24,8 @@ pkginclude_HEADERS = include/gpunn/check.h include/gpunn/context.h include/gpunn
 	include/gpunn/stream.h include/gpunn/tensor.h
 include_HEADERS = include/gpunn.h
 pkgconfig_DATA = gpunn.pc
+cudnn7dir = $(pkgincludedir)/cudnn7
+cudnn7_HEADERS = include/cudnn7/gpunn_cudnn7.h
 
 include lib/local.mk
 include lib/core/local.mk
@@ -42,9 +43,16 @@ include tests/local.mk
 include doc/local.mk
 include packaging/local.mk
 
+install-data-hook:
+	@echo; echo 'gpunn is installed. To check this machine, run: $(bindir)/gpunn-config --check'
+
+# For scripts: `make -s print-NAME` prints a variable.
+print-%:
+	@: $(info $($*))
+
 # build-aux/lint runs in the source folder. A local.mk adds to lint_flags what its files need.
-lint-flags:
-	$(info $(DEFS) -I$(abs_builddir) $(subst -I$(srcdir),-I.,$(AM_CPPFLAGS)) $(AM_CFLAGS) $(lint_flags))
+all_lint_flags = $(DEFS) -I$(abs_builddir) $(subst -I$(srcdir),-I.,$(AM_CPPFLAGS)) $(AM_CFLAGS) \
+	$(lint_flags) -isystem $(or $(CUDA_HOME),/usr/local/cuda)/include
 lint:
 	BUILD=$(abs_builddir) $(srcdir)/build-aux/lint
-.PHONY: lint lint-flags
+.PHONY: lint

@@ -7,11 +7,17 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.15 foreign subdir-objects -Wall -Wno-portability tar-ustar dist-xz no-dist-gzip])
 AM_SILENT_RULES([yes])
 
+m4_pattern_forbid([^AX_], [an AX_ macro is missing: install autoconf-archive])
+
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AC_PROG_AWK
+AC_PROG_LN_S
+AC_CHECK_TOOLS([CXX], [g++ c++ clang++])
+AC_ARG_VAR([CXX], [C++ compiler, for the tests of the headers])
 AM_PROG_AR
+GPUNN_INSTALL_PATHS
 LT_INIT([disable-static])
 PKG_INSTALLDIR
 
@@ -31,9 +37,20 @@ AS_IF([test "$enable_installed_tests" = yes && test "$have_check" = no],
   [AC_MSG_ERROR([--enable-installed-tests needs Check (Debian: check; Fedora: check-devel)])])
 AM_CONDITIONAL([INSTALLED_TESTS], [test "$enable_installed_tests" = yes])
 
+dnl A release holds the manual pages ready made; a clone needs lowdown for them.
+AC_CHECK_PROG([LOWDOWN], [lowdown], [lowdown])
+AS_IF([test -z "$LOWDOWN" && test ! -f "$srcdir/doc/man/gpunn.7"],
+  [AC_MSG_WARN([lowdown is not installed, so there will be no manual pages])])
+AM_CONDITIONAL([HAVE_LOWDOWN], [test -n "$LOWDOWN"])
+AM_CONDITIONAL([MANUAL_PAGES], [test -n "$LOWDOWN" || test -f "$srcdir/doc/man/gpunn.7"])
+
+AC_CHECK_SIZEOF([void *])
+AC_SUBST([POINTER_SIZE], [$ac_cv_sizeof_void_p])
+
 GPUNN_FIND_NVIDIA
 
-AC_CONFIG_FILES([Makefile gpunn.pc])
+AC_CONFIG_FILES([Makefile gpunn.pc gpunn.spec packaging/gpunnConfig.cmake
+  packaging/gpunnConfigVersion.cmake])
 AC_OUTPUT
 
 GPUNN_SUMMARY

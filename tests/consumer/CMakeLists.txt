@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.10)
+project(consumer C)
+
+find_package(gpunn ${WANTED} REQUIRED)
+add_executable(product product.c)
+target_link_libraries(product PRIVATE gpunn::gpunn)
