@@ -1,5 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([libgpunn], [0.1.0], [], [gpunn])
+AC_SUBST([RELEASE_DATE], [2027-01-02])
 AC_CONFIG_SRCDIR([include/gpunn.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])

@@ -3,3 +3,5 @@ examples =
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = $(examples)
+
+dist_doc_DATA = doc/packaging.md doc/shipping.md

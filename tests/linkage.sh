@@ -12,8 +12,8 @@ links_only_its_helpers() {
 }
 
 exports_what_the_headers_declare() {
-    cat "$srcdir"/include/gpunn/*.h | tr '\n' ' ' | grep -oE 'GPUNN_API [a-z][^(;]*\(' |
-        sed -E 's/.*[ *]([a-z0-9_]+)\($/\1@@GPUNN_0/' | sort >"$tmp/declared"
+    awk -v names=1 -f "$srcdir/build-aux/prototypes.awk" "$srcdir"/include/gpunn/*.h |
+        sed 's/$/@@GPUNN_0/' | sort >"$tmp/declared"
     grep -q '^gpunn_version@' "$tmp/declared"
     fails grep -v '^gpunn_' "$tmp/declared"
     ${NM:-nm} -D --defined-only "$library" | awk '$3 != "GPUNN_0" { print $3 }' | sort >"$tmp/exported"
