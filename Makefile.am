@@ -18,6 +18,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = quickstart .clang-format .clang-tidy build-aux/lint build-aux/nvrtc-builtins.cuh
 lint_flags =
+install_steps =
 
 pkginclude_HEADERS = include/gpunn/check.h include/gpunn/context.h include/gpunn/conv.h \
 	include/gpunn/fft.h include/gpunn/gemm.h include/gpunn/memory.h include/gpunn/status.h \
@@ -43,6 +44,8 @@ include tests/local.mk
 include doc/local.mk
 include packaging/local.mk
 
+install-data-local: $(install_steps)
+uninstall-local: $(install_steps:%=un%)
 install-data-hook:
 	@echo; echo 'gpunn is installed. To check this machine, run: $(bindir)/gpunn-config --check'
 
@@ -55,4 +58,4 @@ all_lint_flags = $(DEFS) -I$(abs_builddir) $(subst -I$(srcdir),-I.,$(AM_CPPFLAGS
 	$(lint_flags) -isystem $(or $(CUDA_HOME),/usr/local/cuda)/include
 lint:
 	BUILD=$(abs_builddir) $(srcdir)/build-aux/lint
-.PHONY: lint
+.PHONY: lint $(install_steps) $(install_steps:%=un%)

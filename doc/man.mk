@@ -33,13 +33,14 @@ functions_of = $(shell cd $(srcdir) && $(AWK) -v names=1 -f build-aux/prototypes
 link_pages = for name in $(filter-out $(families:%=gpunn_%),$(call functions_of,$(2))); do \
 	rm -f $$name.3 && $(LN_S) $(1) $$name.3 || exit; done;
 
-install-data-local:
+install-man-links:
 	$(MKDIR_P) '$(DESTDIR)$(man3dir)'
 	@cd '$(DESTDIR)$(man3dir)' || exit; $(call link_pages,../man7/gpunn.7,$(general_headers)) \
 	$(foreach name,$(families),$(call link_pages,gpunn_$(name).3,include/gpunn/$(name).h))
-uninstall-local:
+uninstall-man-links:
 	@for name in $(call functions_of,$(pkginclude_HEADERS)); do \
 		rm -f '$(DESTDIR)$(man3dir)'/$$name.3; done
+install_steps += install-man-links
 endif
 
 EXTRA_DIST += $(manual_pages)

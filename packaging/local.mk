@@ -5,10 +5,13 @@ cmakedir = $(libdir)/cmake/gpunn
 cmake_DATA = packaging/gpunnConfig.cmake packaging/gpunnConfigVersion.cmake
 
 completionsdir = $(datadir)/bash-completion/completions
-nodist_completions_DATA = packaging/gpunn-bench packaging/gpunn-config
-$(nodist_completions_DATA): packaging/completion.bash
-	$(AM_V_GEN)$(MKDIR_P) packaging && cat $< >$@
-CLEANFILES += $(nodist_completions_DATA)
+install-completions:
+	$(MKDIR_P) '$(DESTDIR)$(completionsdir)'
+	$(INSTALL_DATA) $(srcdir)/packaging/completion.bash '$(DESTDIR)$(completionsdir)/gpunn-config'
+	cd '$(DESTDIR)$(completionsdir)' && rm -f gpunn-bench && $(LN_S) gpunn-config gpunn-bench
+uninstall-completions:
+	rm -f '$(DESTDIR)$(completionsdir)/gpunn-config' '$(DESTDIR)$(completionsdir)/gpunn-bench'
+install_steps += install-completions
 
 # The slow checks, which doc/packaging.md describes. Packages are left in ./packages.
 tarball_checks = bundle clang clean-deb cross deb quickstart rpm
@@ -26,9 +29,6 @@ update-abi: packaging/checks/abi.sh libgpunn.la
 clean-local:
 	rm -rf packages
 
-EXTRA_DIST += $(tarball_checks:%=packaging/checks/%.sh) packaging/checks/abi.sh \
+EXTRA_DIST += $(tarball_checks:%=packaging/checks/%.sh) packaging/checks/abi.sh gpunn.spec \
 	packaging/checks/common.sh packaging/bundle packaging/completion.bash packaging/libgpunn.abi \
-	packaging/rpmlint.toml debian/changelog debian/clean debian/control debian/copyright \
-	debian/gpunn-tools.install debian/gpunn-tools.postinst debian/libgpunn-dev.install \
-	debian/libgpunn0.install debian/libgpunn0.symbols debian/not-installed debian/rules \
-	debian/source/format debian/tests/control debian/tests/gpu debian/tests/no-driver
+	packaging/rpmlint.toml

@@ -9,11 +9,11 @@ second=/srv/the/second-builder
 
 prepare_builder() {
     new_root "$builder" --include=build-essential
-    unpack "$builder$first"
-    unpack "$builder$second"
+    unpack_debian "$builder$first"
+    unpack_debian "$builder$second"
     inside "$builder" "apt-get update -qq
         apt-get build-dep -qq --no-install-recommends $first/gpunn-$version"
-    same "$(find "$builder" -name 'libcud*' -o -name 'cud*.h' -o -name 'libnvrtc*')" ''
+    same "$(find "$builder" -name 'libcud*' -o -name 'cudnn*' -o -name 'cuda_*' -o -name 'libnvrtc*')" ''
 }
 
 # builds FOLDER USER SET-UP: offline, and not as root.

@@ -8,11 +8,17 @@ jobs=${JOBS:-$(nproc)}
 unset MAKEFLAGS MAKELEVEL MFLAGS
 chmod 755 "$tmp"
 
-# unpack FOLDER: the release, as FOLDER/gpunn-VERSION, with the name that dpkg-source wants beside it.
+# unpack FOLDER: the release, as FOLDER/gpunn-VERSION.
 unpack() {
     mkdir -p "$1"
-    cp "$tarball" "$1/gpunn_$version.orig.tar.xz"
     tar -C "$1" -xf "$tarball"
+}
+
+# The same as a Debian source tree. As Debian asks, debian/ is in a clone but not in a release.
+unpack_debian() {
+    unpack "$1"
+    cp "$tarball" "$1/gpunn_$version.orig.tar.xz"
+    cp -R "$srcdir/debian" "$1/gpunn-$version"
 }
 
 # new_root ROOT [MMDEBSTRAP-OPTION]...: only apt and what the options add. $SUITE names the release.

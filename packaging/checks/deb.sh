@@ -4,7 +4,7 @@
 
 builds() {
     need dpkg-buildpackage dh
-    unpack "$tmp/deb"
+    unpack_debian "$tmp/deb"
     cd "$tmp/deb/gpunn-$version"
     dpkg-buildpackage --no-sign -J"$jobs"
     mkdir -p "$packages"

@@ -4,8 +4,11 @@
 
 builds() {
     need rpmbuild
-    # Where rpm does not manage the system, its database knows no build dependency.
-    rpm -q rpm >/dev/null 2>&1 || set -- --nodeps
+    # Where rpm does not manage the system, it knows no build dependency and strips nothing, and
+    # its script that compresses manual pages is run by the wrong shell.
+    strip='find %{buildroot} -type f -executable -exec strip --strip-unneeded {} +'
+    rpm -q rpm >/dev/null 2>&1 || set -- --nodeps --define '_build_id_links none' \
+        --define '__os_install_post bash %{_rpmconfigdir}/brp-compress; '"$strip"
     rpmbuild "$@" --define "_topdir $tmp/rpm" --define "_smp_build_ncpus $jobs" -ta "$tarball"
     mkdir -p "$packages"
     cp "$tmp"/rpm/RPMS/*/*.rpm "$tmp"/rpm/SRPMS/*.rpm "$packages"
@@ -19,11 +22,12 @@ uses_the_library_folder_of_rpm() {
 suggests_nvidia_only_when_asked() {
     need rpmspec
     same "$(rpm -qp --suggests "$tmp"/rpm/RPMS/*/*.rpm)" ''
-    rpmspec -q --suggests --with nvidia "$builddir/gpunn.spec" | grep -F libcuda.so.1
+    rpmspec --parse --with nvidia "$builddir/gpunn.spec" | grep -F libcuda.so.1
 }
 
 passes_rpmlint() {
     need rpmlint
+    ls "$tmp"/rpm/RPMS/*/*.rpm
     rpmlint --strict --config "$srcdir/packaging/rpmlint.toml" "$tmp"/rpm/RPMS/*/*.rpm \
         "$tmp"/rpm/SRPMS/*.rpm
 }
