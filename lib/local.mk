@@ -11,7 +11,7 @@ libinternal_la_SOURCES = lib/operations.c $(library_sources)
 nodist_libinternal_la_SOURCES = lib/embedded.c
 libinternal_la_LIBADD = $(DEPS_LIBS)
 
-kernel_files += lib/kernel/base.h lib/kernel/types.cuh
+kernel_files += lib/kernel/base.h lib/kernel/fma_tile.cuh lib/kernel/types.cuh
 
 lib/embedded.c: build-aux/embed.awk $(kernel_files) Makefile
 	$(AM_V_GEN)$(MKDIR_P) lib && \

@@ -17,6 +17,9 @@ void test_skip(const char *name, int count, const char *reason);
 /* The running test's device: "cpu" or "cuda". */
 const char *test_device(void);
 
+/* A new empty folder, which goes when the program ends. The next call reuses the string. */
+const char *test_folder(void);
+
 /* A context of that device with `methods` forced, or none if NULL. The harness owns it. */
 gpunn_context *test_context(const char *methods);
 

@@ -7,6 +7,10 @@
 #include <complex.h>
 #include <stdbool.h>
 
+#ifndef CMPLX /* glibc defines it for GCC only */
+#define CMPLX(real, imag) __builtin_complex((double)(real), (double)(imag))
+#endif
+
 typedef struct verify_buffer {
     gpunn_context *context;    /* NULL: this buffer does not exist */
     gpunn_tensor host, device; /* one layout, at each copy's address */
@@ -35,6 +39,15 @@ int64_t verify_count(const gpunn_tensor *tensor);
 /* The index of the position-th element in row-major order, and an index's offset in elements. */
 void verify_unravel(const gpunn_tensor *tensor, int64_t position, int64_t *index);
 int64_t verify_offset(const gpunn_tensor *tensor, const int64_t *index);
+
+/* A tensor's elements as `count` evenly spaced runs, for loops to which order does not matter. */
+typedef struct verify_runs {
+    gpunn_tensor outer;
+    int64_t count, length, stride;
+} verify_runs;
+
+verify_runs verify_runs_of(const gpunn_tensor *tensor);
+int64_t verify_run_offset(const verify_runs *runs, int64_t run);
 
 /* Seeded generators: 64 bits, [0, 1), and the standard normal. */
 uint64_t verify_random(uint64_t *state);

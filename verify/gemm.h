@@ -17,6 +17,7 @@ typedef struct verify_gemm_spec {
     gpunn_gemm_params params;   /* its bias is ignored */
     int offset;                 /* misaligns every operand by this many elements */
     double normwise;            /* as in verify_tally */
+    bool exhaustive;            /* compare every output with its reference, whatever that costs */
 } verify_gemm_spec;
 
 /* Dense row-major operands, with a leading batch axis unless `batch` is 1. */

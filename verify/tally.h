@@ -22,11 +22,12 @@ typedef struct verify_epilogue {
 
 /* Set the first three fields and leave the rest 0. */
 typedef struct verify_tally {
-    gpunn_type type;   /* of the output */
-    bool half_inputs;  /* 16-bit inputs, whose f32 sums tensor cores truncate */
-    double normwise;   /* the least normwise limit for f32: 0 means 4e-7, and Inf no limit */
+    gpunn_type type;  /* of the output */
+    bool half_inputs; /* 16-bit inputs, whose f32 sums tensor cores truncate */
+    double normwise;  /* the least normwise limit for f32: 0 means 4e-7, and Inf no limit */
     int64_t count;
     long double squared_error, squared_plain_error, squared_norm;
+    long double squared_typical; /* of outputs as large as random signs would make them */
     char violation[200];
 } verify_tally;
 
@@ -44,7 +45,8 @@ void verify_tally_finish(const verify_tally *tally, const char *method, verify_v
 
 /* Calls `visit` with the row-major position of every output if that costs few enough products at
  * `length` each, and otherwise with the first, the last and a seeded sample. It returns whether
- * that was all of them; if not, the caller covers the rest with an identity. */
+ * that was all of them; if not, the caller covers the rest with an identity. A negative length asks
+ * for all. */
 bool verify_visit_outputs(int64_t outputs, int64_t length,
                           void (*visit)(void *user, int64_t position), void *user);
 

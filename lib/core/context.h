@@ -28,7 +28,18 @@ struct gpunn_context {
 void gn_log(const gpunn_context *context, gpunn_log_level level, const char *format, ...)
     GN_PRINTF(3, 4);
 
-/* Refuses a NULL context, and one that a forked child inherited from a parent that used CUDA. */
-gpunn_status gn_context_check(const gpunn_context *context);
+/* Begins a public call: refuses a NULL context, or a GPU one in a forked child, and enters the
+ * device. Follow it with gn_context_leave whether or not it fails. */
+gpunn_status gn_context_enter(const gpunn_context *context, bool *pushed);
+
+/* Ends the call named `call`, as gn_finish does. */
+gpunn_status gn_context_leave(const char *call, bool pushed, gpunn_status status);
+
+/* The whole body of a public function that evaluates `work` with the device entered. */
+#define GN_RETURN_ENTERED(context, work)                                                           \
+    bool pushed = false;                                                                           \
+    gpunn_status entered = gn_context_enter(context, &pushed);                                     \
+    gpunn_status outcome = entered == GPUNN_OK ? (work) : entered;                                 \
+    return gn_context_leave(__func__, pushed, outcome)
 
 #endif

@@ -20,12 +20,16 @@ typedef struct gn_settings {
     gpunn_log_function log;
     void *log_user;
     size_t workspace_limit;
+    int capability_limit; /* treat a newer card as having this compute capability */
     bool ignore_tuning;
 } gn_settings;
 
 /* The value of GPUNN_<name>, else of <name> in gpunn.conf, without spaces or quotes around it.
  * It is empty when neither sets it. Fails on a value that does not fit or a malformed file. */
 gpunn_status gn_setting_read(const char *name, bool use_environment, char *value, size_t size);
+
+/* The same from one file, which need not exist. The last line that sets the name wins. */
+gpunn_status gn_setting_read_file(const char *path, const char *name, char *value, size_t size);
 
 gpunn_status gn_settings_resolve(const char *device, const gpunn_options *options,
                                  gn_settings *settings);

@@ -6,12 +6,13 @@
 
 typedef struct gn_device {
     gn_device_kind kind;
-    char id[16]; /* "cuda:0" */
+    char id[24]; /* "cuda:0" */
     char name[128];
 
     /* CUDA only. */
     int ordinal;
     int capability; /* 10 * major + minor */
+    bool emulating; /* the card is newer than `capability` says, so kernels load as PTX */
     int multiprocessors;
     int shared_memory; /* the most that one block may have, in bytes */
     int l2_size;
@@ -26,7 +27,7 @@ typedef struct gn_device {
 } gn_device;
 
 /* Opens "cpu", "cuda" or "cuda:N". Leaves nothing open on failure. */
-gpunn_status gn_device_open(const char *id, gn_device *device);
+gpunn_status gn_device_open(const char *id, int capability_limit, gn_device *device);
 
 /* With the device entered. */
 void gn_device_close(gn_device *device);
@@ -49,8 +50,24 @@ gpunn_status gn_device_fill(const gn_device *device, uint32_t word, size_t count
 
 gpunn_status gn_device_synchronize(const gn_device *device);
 
+/* Waits before something is freed. It reports nothing and leaves the message alone. */
+void gn_device_drain(const gn_device *device);
+
 /* Whether the stream is being captured into a graph. */
 bool gn_device_capturing(const gn_device *device);
+
+/* Lets this thread allocate and load while a stream is being captured. Pass the result to
+ * gn_device_restore_capture. */
+int gn_device_relax_capture(const gn_device *device);
+void gn_device_restore_capture(const gn_device *device, int mode);
+
+/* Grows the workspace to at least `bytes`. */
+gpunn_status gn_workspace_reserve(gn_device *device, size_t bytes);
+
+/* The workspace, for one run. Once `captured`, its address stays valid until the device closes. */
+void *gn_workspace_take(gn_device *device, bool captured);
+
+void gn_workspace_release(gn_device *device);
 
 /* Refuses memory that the device cannot reach. `name` is as in "the input". */
 gpunn_status gn_device_check_memory(const gn_device *device, const void *data, gn_extent extent,

@@ -11,8 +11,12 @@ typedef int int32_t;
 typedef unsigned uint32_t;
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
+#define GN_SHARED __device__ __forceinline__
+#define GN_ROLLED _Pragma("unroll 1")
 #else
 #include <stdint.h>
+#define GN_SHARED static inline /* a function that the host and the kernels both call */
+#define GN_ROLLED               /* before a loop that a kernel should not unroll */
 #endif
 
 #endif

@@ -5,6 +5,13 @@
 
 #define DEVICE __device__ __forceinline__
 
+// For a kernel's parameter whose address is taken: without it, each thread makes a copy.
+#if __CUDA_ARCH__ >= 700
+#define GRID_CONSTANT const __grid_constant__
+#else
+#define GRID_CONSTANT const
+#endif
+
 struct f16 {
     uint16_t bits;
 };

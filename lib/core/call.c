@@ -1,0 +1,106 @@
+/* The path of every operation: find or make the plan, check the pointers, run. */
+#include "core/context.h"
+#include "core/plan_cache.h"
+#include "core/planner.h"
+#include "core/problem.h"
+
+#include <string.h>
+
+static gpunn_status plan_new(gpunn_context *context, const gn_problem *problem, bool for_capture,
+                             gn_cached_plan **entry)
+{
+    GN_TRY(gn_problem_validate(problem));
+    char text[GN_MESSAGE_SIZE] = "";
+    if (context->mode == GPUNN_MODE_FROZEN || context->settings.log_level >= GPUNN_LOG_INFO)
+        gn_problem_print(problem, text);
+    if (context->mode == GPUNN_MODE_FROZEN)
+        return gn_fail(GPUNN_ERROR_NOT_PLANNED, "the context is frozen and has no plan for %s",
+                       text);
+
+    char choice[GN_MESSAGE_SIZE] = "nothing to do, since the output is empty";
+    gn_plan *plan = NULL;
+    int mode = gn_device_relax_capture(&context->device);
+    gpunn_status status = GPUNN_OK;
+    if (gn_tensor_count(&problem->operand[GN_OUTPUT]) > 0)
+        status = gn_planner_choose(context, problem, &plan, choice);
+    if (status == GPUNN_OK)
+        status = gn_plan_cache_add(context, problem, for_capture, plan, choice, entry);
+    gn_device_restore_capture(&context->device, mode);
+    if (status == GPUNN_OK)
+        gn_log(context, GPUNN_LOG_INFO, "%s: %s", text, choice);
+    return status;
+}
+
+static gpunn_status find_plan(gpunn_context *context, const gn_problem *problem, bool capturing,
+                              gn_cached_plan **entry)
+{
+    *entry = gn_plan_cache_find(context, problem, false);
+    bool for_capture = capturing && *entry && (*entry)->plan && (*entry)->plan->synchronises;
+    if (for_capture)
+        *entry = gn_plan_cache_find(context, problem, true);
+    return *entry ? GPUNN_OK : plan_new(context, problem, for_capture, entry);
+}
+
+static bool extents_meet(const void *first, gn_extent first_extent, const void *second,
+                         gn_extent second_extent)
+{
+    int64_t distance = (int64_t)((uint64_t)(uintptr_t)second - (uintptr_t)first);
+    return distance < first_extent.end - second_extent.begin &&
+           distance > first_extent.begin - second_extent.end;
+}
+
+static gpunn_status gather_pointers(const gpunn_context *context, const gn_request *request,
+                                    const gn_cached_plan *entry, void **data)
+{
+    const char *const *names = request->operation->operand_names;
+    const gpunn_tensor *output = request->operand[GN_OUTPUT];
+    for (int i = 0; i < GN_MAX_OPERANDS; i++) {
+        const gpunn_tensor *tensor = request->operand[i];
+        gn_extent extent = entry->extent[i];
+        data[i] = tensor ? tensor->data : NULL;
+        if (!tensor || extent.end == 0)
+            continue;
+        if (!tensor->data)
+            return gn_invalid("the data of %s is NULL", names[i]);
+        GN_TRY(gn_device_check_memory(&context->device, tensor->data, extent, names[i]));
+        if (i != GN_OUTPUT && !entry->problem.in_place[i] &&
+            extents_meet(data[GN_OUTPUT], entry->extent[GN_OUTPUT], tensor->data, extent) &&
+            gn_tensors_overlap(output, tensor))
+            return gn_invalid("%s overlaps %s, but an output may not share memory with an input",
+                              names[GN_OUTPUT], names[i]);
+    }
+    return GPUNN_OK;
+}
+
+static gpunn_status call(gpunn_context *context, const gn_request *request)
+{
+    gn_problem problem;
+    GN_TRY(
+        gn_problem_build(request, context->precision, context->settings.workspace_limit, &problem));
+    bool capturing = gn_device_capturing(&context->device);
+    gn_cached_plan *entry = NULL;
+    GN_TRY(find_plan(context, &problem, capturing, &entry));
+
+    bool ahead = context->mode == GPUNN_MODE_PLAN_AHEAD;
+    entry->pinned |= capturing || ahead;
+    if (entry->plan && !ahead) {
+        gn_arguments arguments;
+        GN_TRY(gather_pointers(context, request, entry, arguments.data));
+        memcpy(arguments.alpha, request->alpha, sizeof arguments.alpha);
+        memcpy(arguments.beta, request->beta, sizeof arguments.beta);
+        arguments.workspace =
+            entry->plan->workspace ? gn_workspace_take(&context->device, capturing) : NULL;
+        GN_TRY(gn_plan_run(context, entry->plan, &arguments));
+    }
+    context->latest = entry;
+    return GPUNN_OK;
+}
+
+gpunn_status gn_call(gpunn_context *context, const gn_request *request)
+{
+    bool pushed = false;
+    gpunn_status status = gn_context_enter(context, &pushed);
+    if (status == GPUNN_OK)
+        status = call(context, request);
+    return gn_context_leave(request->operation->call, pushed, status);
+}
