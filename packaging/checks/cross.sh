@@ -7,7 +7,7 @@ cross=$tmp/cross
 architectures=${ARCHITECTURES:-arm64 i386}
 
 prepare() {
-    include=make,gcc,libc6-dev,qemu-user-static
+    include=make,mount,gcc,libc6-dev,qemu-user-static
     for architecture in $architectures; do
         include=$include,crossbuild-essential-$architecture
         for package in check pkgconf libblas-dev libelf-dev libfftw3-dev libjansson-dev \
@@ -36,7 +36,7 @@ passes_under_qemu() {
 }
 
 says_why_no_cuda() {
-    inside "$cross" 'make -s -C /srv/i686-linux-gnu install; gpunn-config --check' >"$tmp/report"
+    inside "$cross" 'make -s -C /srv/i686-linux-gnu install; /usr/local/bin/gpunn-config --check' >"$tmp/report"
     grep 32-bit "$tmp/report"
 }
 
