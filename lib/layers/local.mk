@@ -1,0 +1,4 @@
+library_sources += lib/layers/copy.c lib/layers/map.c lib/layers/map.h lib/layers/map_cpu.c \
+	lib/layers/map_cpu_math.h lib/layers/map_kernel.c lib/layers/map_layout.h \
+	lib/layers/map_memcpy.c
+kernel_files += lib/layers/map_kernel.cu lib/layers/map_kernel.h
