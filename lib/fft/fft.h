@@ -1,0 +1,85 @@
+/* The Fourier transform as an operation, and the layout in which its methods see a problem. */
+#ifndef GN_FFT_FFT_H
+#define GN_FFT_FFT_H
+
+#include "core/plan.h"
+
+#include <gpunn/fft.h>
+
+enum {
+    GN_FFT_INPUT = 1,
+    GN_FFT_SIDES
+};
+
+enum {
+    GN_FFT_KIND, /* a gn_fft_kind */
+    GN_FFT_NORM, /* a gpunn_fft_norm */
+    GN_FFT_AXIS_COUNT,
+    GN_FFT_AXES /* as given, so they may be negative */
+};
+
+typedef enum gn_fft_kind {
+    GN_FFT,
+    GN_IFFT,
+    GN_RFFT,
+    GN_IRFFT,
+    GN_FFT_KINDS
+} gn_fft_kind;
+
+/* Indexed by kind. They differ only in the call that their messages name. */
+extern const gn_operation gn_fft_operations[GN_FFT_KINDS];
+
+extern const gn_method gn_fft_fftw, gn_fft_cufft;
+
+typedef struct gn_fft_layout {
+    gn_fft_kind kind;
+
+    /* Indexed by GN_OUTPUT and GN_FFT_INPUT. One or more batch axes come first, then one to three
+     * transformed axes; each group is in the output's order in memory, but a halved axis is last.
+     */
+    gpunn_tensor side[GN_FFT_SIDES];
+    int batch_rank;
+
+    bool in_place;
+    size_t alignment[GN_FFT_SIDES];      /* the least that any run has, up to GN_MAX_ALIGNMENT */
+    bool alignment_varies[GN_FFT_SIDES]; /* some runs may have more */
+} gn_fft_layout;
+
+static inline bool gn_fft_is_real(gn_fft_kind kind)
+{
+    return kind == GN_RFFT || kind == GN_IRFFT;
+}
+
+static inline bool gn_fft_is_inverse(gn_fft_kind kind)
+{
+    return kind == GN_IFFT || kind == GN_IRFFT;
+}
+
+/* The side whose shape holds the transform's lengths: the real one, if there is one. */
+static inline int gn_fft_signal_side(gn_fft_kind kind)
+{
+    return gn_fft_is_inverse(kind) ? GN_OUTPUT : GN_FFT_INPUT;
+}
+
+static inline bool gn_fft_is_f64(const gn_fft_layout *layout)
+{
+    gpunn_type type = layout->side[GN_OUTPUT].type;
+    return type == GPUNN_F64 || type == GPUNN_COMPLEX_F64;
+}
+
+/* The index-th transformed axis of a problem, counted from the front. */
+static inline int gn_fft_axis(const gn_problem *problem, int index)
+{
+    int axis = (int)problem->option[GN_FFT_AXES + index];
+    return axis < 0 ? axis + problem->operand[GN_FFT_INPUT].rank : axis;
+}
+
+void gn_fft_lay_out(const gn_problem *problem, gn_fft_layout *layout);
+
+/* Joins the batch axes that both sides store as one. */
+void gn_fft_merge_batch(gn_fft_layout *layout);
+
+/* What the sums are multiplied by. */
+double gn_fft_scale(const gn_problem *problem);
+
+#endif
