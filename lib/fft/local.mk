@@ -2,3 +2,9 @@ library_sources += lib/fft/chunks.c lib/fft/cufft.c lib/fft/engine.h lib/fft/fft
 	lib/fft/fftw.c lib/fft/layout.c lib/fft/passes.c \
 	lib/vendor/cufft.c lib/vendor/cufft.h lib/vendor/fftw.c lib/vendor/fftw.h
 verify_sources += verify/dft.c verify/dft.h verify/fft.c verify/fft.h
+
+test_programs += tests/fft tests/fft_large
+tests_fft_SOURCES = tests/fft.c tests/scramble.h
+tests_fft_LDADD = $(test_libs)
+tests_fft_large_SOURCES = tests/fft_large.c
+tests_fft_large_LDADD = $(test_libs)

@@ -117,7 +117,7 @@ void gn_map_lay_out(const gn_problem *problem, gn_map_layout *layout)
 }
 
 static const gn_method *const methods[] = {
-    &gn_map_memcpy_cpu, &gn_map_cpu, &gn_map_memcpy_cuda, &gn_map_kernel, NULL,
+    &gn_map_memcpy_cpu, &gn_map_cpu, &gn_map_memcpy_cuda, &gn_map_kernel, &gn_map_host, NULL,
 };
 
 const gn_operation gn_map_operation = {
