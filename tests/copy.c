@@ -66,7 +66,7 @@ static void judge_map(const verify_job *job, const gpunn_tensor *result, const c
     for (int index = 0; index < OPERANDS; index++)
         if (own->r.type[index] == GPUNN_F64 || own->r.type[index] == GPUNN_COMPLEX_F64)
             epsilon = DBL_EPSILON;
-    double complex room[2];
+    double complex room[2] = {0};
     gpunn_tensor bounds = gpunn_tensor_vector(room, result->type, 2);
 
     for (int64_t position = 0; position < verify_count(result) && verdict->passed; position++) {
