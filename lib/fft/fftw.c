@@ -11,9 +11,12 @@ static const size_t most_staging = (size_t)256 << 10;
 /* FFTW's planner is global. Its own lock, which also covers the program's calls, is optional. */
 static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* FFTW cannot keep the input of an inverse real transform of several axes. */
+/* FFTW cannot keep the input of an inverse real transform of several axes, and the planner of
+ * 3.3.10 can recurse without end on an input that repeats elements. */
 static bool takes(const gn_fft_layout *layout, int side)
 {
+    if (gn_tensor_overlaps_itself(&layout->side[side]))
+        return false;
     return side == GN_OUTPUT || layout->kind != GN_IRFFT || layout->in_place ||
            layout->side[side].rank - layout->batch_rank == 1;
 }
