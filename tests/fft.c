@@ -151,6 +151,15 @@ START_TEST(overlapping_frames)
 }
 END_TEST
 
+START_TEST(a_transposition_to_odd_strides)
+{
+    verify_fft_spec spec = rows(VERIFY_FFT, GPUNN_F32, 4, 2);
+    spec.input = (gpunn_tensor){NULL, GPUNN_COMPLEX_F32, 2, {4, 2}, {1, 4}};
+    spec.output.strides[0] = 3;
+    check_on(NULL, &spec);
+}
+END_TEST
+
 START_TEST(a_long_middle_axis)
 {
     verify_fft_spec spec = verify_fft_dense(VERIFY_FFT, GPUNN_F32, 3,
@@ -409,6 +418,7 @@ void test_register(void)
     test_add_devices(any_axes_and_strides, EACH_KIND);
     test_add_devices(any_axes_and_strides_in_place, EACH_KIND);
     test_add_devices(overlapping_frames, EACH_KIND);
+    test_add_devices(a_transposition_to_odd_strides, 1);
     test_add_devices(a_long_middle_axis, 1);
     test_add_devices(a_small_workspace_suffices, EACH_KIND);
     test_add_devices(too_small_a_workspace_is_named, 1);

@@ -12,13 +12,30 @@ static const size_t most_staging = (size_t)256 << 10;
 static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* FFTW cannot keep the input of an inverse real transform of several axes, and the planner of
- * 3.3.10 can recurse without end on an input that repeats elements. */
+ * 3.3.10 can recurse without end on strides that are not positive. */
 static bool takes(const gn_fft_layout *layout, int side)
 {
-    if (gn_tensor_overlaps_itself(&layout->side[side]))
-        return false;
+    for (int axis = 0; axis < layout->side[side].rank; axis++)
+        if (layout->side[side].strides[axis] <= 0)
+            return false;
     return side == GN_OUTPUT || layout->kind != GN_IRFFT || layout->in_place ||
            layout->side[side].rank - layout->batch_rank == 1;
+}
+
+static bool may_assume_alignment(const gn_fft_layout *layout)
+{
+    /* An aligned plan serves only addresses that equal its own modulo 16. */
+    for (int side = 0; side < GN_FFT_SIDES; side++)
+        if (layout->alignment[side] < GN_MAX_ALIGNMENT / 2 || layout->alignment_varies[side])
+            return false;
+
+    /* The AVX codelets of 3.3.10 that transpose f32 make aligned stores at odd strides too. */
+    const gpunn_tensor *output = &layout->side[GN_OUTPUT];
+    for (int axis = 0; axis < output->rank && !gn_fft_is_f64(layout); axis++)
+        if (layout->side[GN_FFT_INPUT].strides[axis] == 1 && output->strides[axis] > 1 &&
+            output->strides[axis] % 2 != 0)
+            return false;
+    return true;
 }
 
 /* FFTW_ESTIMATE follows no pointer, and gives the same plan, so the same bits, in every process. */
@@ -37,10 +54,8 @@ static gpunn_status plan_core(gn_fft_core *core)
     unsigned flags = FFTW_ESTIMATE;
     if (!layout->in_place && (layout->kind != GN_IRFFT || rank == 1))
         flags |= FFTW_PRESERVE_INPUT;
-    /* An aligned plan serves only addresses that equal its own modulo 16. */
-    for (int side = 0; side < GN_FFT_SIDES; side++)
-        if (layout->alignment[side] < GN_MAX_ALIGNMENT / 2 || layout->alignment_varies[side])
-            flags |= FFTW_UNALIGNED;
+    if (!may_assume_alignment(layout))
+        flags |= FFTW_UNALIGNED;
     void *output = gn_stand_in(GN_OUTPUT, layout->alignment[GN_OUTPUT]);
     void *input =
         layout->in_place ? output : gn_stand_in(GN_FFT_INPUT, layout->alignment[GN_FFT_INPUT]);
