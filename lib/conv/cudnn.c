@@ -1,0 +1,390 @@
+/* Convolution by cuDNN. It is given only dense, aligned tensors of one layout and under 2 GiB:
+ * others pass through the workspace, and a large batch goes in pieces. */
+#include "conv/cudnn.h"
+
+#include "layers/map.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NOTE(name) (1U << CUDNN_NUMERICAL_NOTE_##name)
+
+enum {
+    MAX_PIECES = 1 << 14
+};
+
+/* Where engines come from, in the order of the variants. */
+static const struct source {
+    cudnnBackendHeurMode_t heuristic;
+    bool fused;
+    int variants, variants_of_any;
+} sources[] = {
+    {CUDNN_HEUR_MODE_INSTANT, true, 6, 12},
+    {CUDNN_HEUR_MODE_INSTANT, false, 12, 48},
+    {CUDNN_HEUR_MODE_FALLBACK, false, 3, 6},
+    {CUDNN_HEUR_MODE_B, false, 3, 8},
+};
+
+static void close_session(void *value)
+{
+    gn_cudnn_session *session = value;
+    gn_cudnn.cudnnDestroy(session->handle);
+    free(session);
+}
+
+static gpunn_status open_session(gpunn_context *context, gn_cudnn_session **session)
+{
+    gn_handle *slot = &context->handles[GN_LIBRARY_CUDNN];
+    if (!slot->value) {
+        GN_TRY(gn_library_load(GN_LIBRARY_CUDNN));
+        gn_cudnn_session *made = calloc(1, sizeof *made);
+        if (!made)
+            return gn_no_memory();
+        gpunn_status status = GN_CUDNN(cudnnCreate, &made->handle);
+        if (status != GPUNN_OK) {
+            free(made);
+            return gn_fail(GPUNN_ERROR_NOT_INSTALLED,
+                           "%s; gpunn-config --check looks for the cause", gpunn_last_error());
+        }
+        *slot = (gn_handle){made, close_session};
+    }
+    *session = slot->value;
+    return GPUNN_OK;
+}
+
+static gpunn_status execute(const gpunn_context *context, gn_cudnn_state *state, void **addresses)
+{
+    if (state->session->stream != context->device.stream) {
+        GN_TRY(GN_CUDNN(cudnnSetStream, state->session->handle, context->device.stream));
+        state->session->stream = context->device.stream;
+    }
+    if (!state->pack || memcmp(state->packed, addresses, sizeof state->packed) != 0) {
+        int64_t ids[GN_MAX_OPERANDS];
+        void *data[GN_MAX_OPERANDS];
+        int count = 0;
+        for (int index = 0; index < GN_MAX_OPERANDS; index++) {
+            ids[count] = index + 1;
+            data[count] = addresses[index];
+            count += state->operand[index].used;
+        }
+        const gn_cudnn_attribute attributes[] = {
+            {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count, data},
+            {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, ids},
+            {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1,
+             &addresses[GN_MAX_OPERANDS]},
+            {0},
+        };
+        gn_cudnn_destroy(state->pack);
+        if (gn_cudnn_make(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes, &state->pack))
+            return GPUNN_ERROR_DEVICE;
+        memcpy(state->packed, addresses, sizeof state->packed);
+    }
+    return GN_CUDNN(cudnnBackendExecute, state->session->handle, state->engine.execution,
+                    state->pack);
+}
+
+static gpunn_status run_piece(gpunn_context *context, gn_cudnn_state *state,
+                              const gn_arguments *given)
+{
+    char *workspace = given->workspace;
+    void *addresses[GN_MAX_OPERANDS + 1] = {0};
+    for (int index = 0; index < GN_MAX_OPERANDS; index++) {
+        const gn_cudnn_operand *operand = &state->operand[index];
+        if (operand->used)
+            addresses[index] = operand->staged ? workspace + operand->offset : given->data[index];
+        if (operand->staged && index != GN_OUTPUT) {
+            gn_arguments copy = {.data = {addresses[index], given->data[index]}, .alpha = {1}};
+            GN_TRY(gn_plan_run(context, operand->staging, &copy));
+        }
+    }
+    if (state->engine.workspace > 0)
+        addresses[GN_MAX_OPERANDS] = workspace + state->engine_offset;
+    GN_TRY(execute(context, state, addresses));
+    if (!state->operand[GN_OUTPUT].staging)
+        return GPUNN_OK;
+    gn_arguments epilogue = {
+        .data = {[GN_OUTPUT] = given->data[GN_OUTPUT],
+                 [GN_MAP_INPUT] = addresses[GN_OUTPUT],
+                 [GN_MAP_BIAS] = given->data[GN_CONV_BIAS],
+                 [GN_MAP_RESIDUAL] = given->data[GN_CONV_RESIDUAL]},
+        .alpha = {state->scales ? 1 : given->alpha[0]},
+        .beta = {given->beta[0]},
+    };
+    return gn_plan_run(context, state->operand[GN_OUTPUT].staging, &epilogue);
+}
+
+static gpunn_status run_cudnn(gpunn_context *context, const gn_plan *plan,
+                              const gn_arguments *arguments)
+{
+    gn_cudnn_state *state = plan->state;
+    gn_arguments piece = *arguments;
+    for (int64_t done = 1;; done++) {
+        GN_TRY(run_piece(context, state, &piece));
+        if (done == state->pieces)
+            return GPUNN_OK;
+        for (int index = 0; index < GN_MAX_OPERANDS; index++)
+            if (piece.data[index])
+                piece.data[index] = (char *)piece.data[index] + state->operand[index].advance;
+    }
+}
+
+static bool is_too_large(const gpunn_tensor *tensor, int64_t pieces)
+{
+    return gn_tensor_count(tensor) / pieces > INT32_MAX / (int64_t)gpunn_type_size(tensor->type);
+}
+
+/* Past 2^31 bytes some engines give wrong results, and most refuse. */
+static gpunn_status count_pieces(const gn_problem *problem, int64_t *pieces)
+{
+    gn_conv_roles roles = gn_conv_roles_of(problem);
+    const gpunn_tensor *input = &problem->operand[roles.input];
+    int64_t most = roles.pass == GN_CONV_FILTER_GRAD ? 1 : GN_MIN(input->shape[0], MAX_PIECES);
+    for (*pieces = 1; *pieces <= most; ++*pieces)
+        if (input->shape[0] % *pieces == 0 && !is_too_large(input, *pieces) &&
+            !is_too_large(&problem->operand[roles.output], *pieces) &&
+            !is_too_large(&problem->operand[roles.filter], 1))
+            return GPUNN_OK;
+    return gn_decline("cuDNN is not reliable on tensors of 2 GiB or more");
+}
+
+/* Gives the task the operands of one piece, with stand-ins that are as aligned as every piece. */
+static void cut_pieces(const gn_problem *problem, gn_cudnn_state *state, gn_cudnn_task *task)
+{
+    int filter = gn_conv_roles_of(problem).filter;
+    for (int index = 0; index < GN_MAX_OPERANDS; index++) {
+        gpunn_tensor *tensor = &task->tensor[index];
+        if (!gn_problem_has(problem, index))
+            continue;
+        *tensor = index == GN_CONV_BIAS ? gn_conv_bias_tensor(problem) : problem->operand[index];
+        if (index == GN_CONV_RESIDUAL)
+            gn_tensor_broadcast(&problem->operand[index], &problem->operand[GN_OUTPUT], tensor);
+        if (state->pieces > 1 && index != filter && index != GN_CONV_BIAS) {
+            tensor->shape[0] /= state->pieces;
+            state->operand[index].advance =
+                tensor->shape[0] * tensor->strides[0] * (int64_t)gpunn_type_size(tensor->type);
+        }
+        uint64_t offsets = (uint64_t)state->operand[index].advance | problem->alignment[index];
+        tensor->data = gn_stand_in(index, offsets & -offsets);
+    }
+}
+
+static gpunn_tensor dense_like(const gpunn_tensor *tensor, bool channels_last)
+{
+    return (channels_last ? gpunn_tensor_channels_last : gpunn_tensor_dense)(
+        gn_stand_in(GN_MAX_OPERANDS, GN_MAX_ALIGNMENT), tensor->type, tensor->rank, tensor->shape);
+}
+
+static bool is_ready(const gpunn_tensor *tensor, bool channels_last)
+{
+    gpunn_tensor dense = dense_like(tensor, channels_last);
+    bool ready = (uintptr_t)tensor->data % GN_MAX_ALIGNMENT == 0;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        ready &= tensor->shape[axis] == 1 || tensor->strides[axis] == dense.strides[axis];
+    return ready;
+}
+
+/* The layout that needs the least copying, or else the one that suits the type's engines. */
+static bool wants_channels_last(const gn_cudnn_task *task)
+{
+    int64_t saved = 0;
+    for (int index = GN_OUTPUT; index <= GN_CONV_SECOND; index++) {
+        const gpunn_tensor *tensor = &task->tensor[index];
+        saved += gn_tensor_count(tensor) * (is_ready(tensor, true) - is_ready(tensor, false));
+    }
+    return saved == 0 ? gn_type_is_half(task->tensor[GN_OUTPUT].type) : saved > 0;
+}
+
+static bool has_epilogue(const gn_problem *problem)
+{
+    return gn_problem_has(problem, GN_CONV_BIAS) || gn_problem_has(problem, GN_CONV_RESIDUAL) ||
+           problem->option[GN_CONV_ACTIVATION] != GPUNN_IDENTITY;
+}
+
+static bool can_fuse(const gn_cudnn_task *task)
+{
+    const gn_problem *problem = task->problem;
+    bool can = has_epilogue(problem) && problem->unscaled && !problem->reads_output &&
+               problem->operation == &gn_conv_operation &&
+               is_ready(&task->tensor[GN_OUTPUT], task->channels_last);
+    for (int index = GN_CONV_BIAS; index <= GN_CONV_RESIDUAL; index++)
+        can = can && (!gn_problem_has(problem, index) ||
+                      is_ready(&task->tensor[index], task->channels_last));
+    return can;
+}
+
+static unsigned banned_notes(const gn_problem *problem, bool any)
+{
+    bool fast = problem->precision == GPUNN_PRECISION_FAST;
+    unsigned banned = NOTE(DOWN_CONVERT_INPUTS);
+    if (problem->operand[GN_OUTPUT].type == GPUNN_F32 && (any || !fast))
+        banned |= NOTE(TENSOR_CORE); /* which for f32 means TF32 */
+    if (!any)
+        banned |= NOTE(REDUCED_PRECISION_REDUCTION) | NOTE(NONDETERMINISTIC);
+    if (!any && !fast)
+        banned |= NOTE(FFT) | NOTE(WINOGRAD) | NOTE(WINOGRAD_TILE_4x4) | NOTE(WINOGRAD_TILE_6x6) |
+                  NOTE(WINOGRAD_TILE_13x13);
+    return banned;
+}
+
+/* With a few channels and a large filter, the engines down the list can run for minutes. */
+static bool is_hazardous(const gn_conv *conv)
+{
+    double products = (double)gn_conv_positions(conv) * (double)gn_conv_taps(conv);
+    return conv->source_channels * conv->target_channels < 16 && gn_conv_taps(conv) >= 64 &&
+           products * (double)conv->groups > 1e8;
+}
+
+static int variants_of(const gn_plan *plan, const gn_cudnn_task *task, const struct source *source)
+{
+    if (source->fused && !can_fuse(task))
+        return 0;
+    return plan->method->by_name_only ? source->variants_of_any : source->variants;
+}
+
+static gpunn_status try_source(gn_plan *plan, gn_cudnn_task *task, const struct source *source,
+                               int rank)
+{
+    const gn_problem *problem = task->problem;
+    gn_cudnn_state *state = plan->state;
+    gn_cudnn_wish wish = {
+        .heuristic = source->heuristic,
+        .banned_notes = banned_notes(problem, plan->method->by_name_only),
+        .may_compile = !source->fused || rank >= 0,
+        .rank = rank,
+        .workspace_limit = problem->workspace_limit - plan->workspace,
+    };
+    cudnnBackendDescriptor_t graph = NULL;
+    task->fused = source->fused;
+    gn_cudnn_parts_destroy(&state->parts);
+    GN_TRY(gn_cudnn_build_graph(state->session->handle, task, &state->parts, &graph));
+    return gn_cudnn_find_engine(state->session->handle, graph, &wish, &state->parts,
+                                &state->engine);
+}
+
+/* Variant 0 is the first engine that can run. Each other is one place in one source's list. */
+static gpunn_status choose_engine(gn_plan *plan, gn_cudnn_task *task)
+{
+    gpunn_status status = gn_decline("it has no variant %d", plan->variant);
+    int rank = plan->variant - 1;
+    for (size_t i = 0; i < GN_COUNT(sources) && status != GPUNN_OK; i++) {
+        int count = variants_of(plan, task, &sources[i]);
+        if (plan->variant == 0 && count > 0 && sources[i].heuristic != CUDNN_HEUR_MODE_B)
+            status = try_source(plan, task, &sources[i], -1);
+        else if (plan->variant > 0 && rank < count)
+            return try_source(plan, task, &sources[i], rank);
+        rank -= count;
+    }
+    return status;
+}
+
+static gpunn_status reserve_staging(const gn_cudnn_task *task, gn_plan *plan)
+{
+    gn_cudnn_state *state = plan->state;
+    for (int index = GN_OUTPUT; index <= GN_CONV_SECOND; index++) {
+        gn_cudnn_operand *operand = &state->operand[index];
+        const gpunn_tensor *tensor = &task->tensor[index];
+        operand->used = true;
+        operand->staged = !is_ready(tensor, task->channels_last) ||
+                          (index == GN_OUTPUT && task->problem->reads_output);
+        if (operand->staged)
+            operand->offset = gn_plan_reserve(plan, (size_t)gn_tensor_count(tensor) *
+                                                        gpunn_type_size(tensor->type));
+    }
+    if (plan->workspace > task->problem->workspace_limit)
+        return gn_decline("its dense copies need %zu bytes of workspace, and the limit is %zu",
+                          plan->workspace, task->problem->workspace_limit);
+    return GPUNN_OK;
+}
+
+static gpunn_status plan_staging(gpunn_context *context, const gn_cudnn_task *task, gn_plan *plan)
+{
+    const gn_problem *problem = task->problem;
+    gn_cudnn_state *state = plan->state;
+    for (int index = GN_CONV_SOURCE; index <= GN_CONV_SECOND; index++) {
+        gpunn_tensor dense = dense_like(&task->tensor[index], task->channels_last);
+        gn_request copy = {&gn_map_operation, {&dense, &task->tensor[index]}, .alpha = {1}};
+        if (state->operand[index].staged)
+            GN_TRY(gn_plan_child(context, plan, problem, &copy, 0, &state->operand[index].staging));
+    }
+    for (int index = GN_CONV_BIAS; index <= GN_CONV_RESIDUAL; index++)
+        state->operand[index].used = task->fused && gn_problem_has(problem, index);
+
+    gn_cudnn_operand *result = &state->operand[GN_OUTPUT];
+    state->scales = problem->unscaled || gn_conv_fixed_alpha(problem) != 1;
+    if (task->fused || (!result->staged && state->scales && !has_epilogue(problem)))
+        return GPUNN_OK;
+    const gpunn_tensor *tensor = task->tensor;
+    gpunn_tensor dense = dense_like(&tensor[GN_OUTPUT], task->channels_last);
+    gn_request epilogue = {
+        .operation = &gn_map_operation,
+        .operand = {[GN_OUTPUT] = &tensor[GN_OUTPUT],
+                    [GN_MAP_INPUT] = result->staged ? &dense : &tensor[GN_OUTPUT],
+                    [GN_MAP_BIAS] = tensor[GN_CONV_BIAS].type ? &tensor[GN_CONV_BIAS] : NULL,
+                    [GN_MAP_RESIDUAL] =
+                        tensor[GN_CONV_RESIDUAL].type ? &tensor[GN_CONV_RESIDUAL] : NULL},
+        .option[GN_MAP_ACTIVATION] = problem->option[GN_CONV_ACTIVATION],
+        .alpha = {state->scales ? 1 : 2},
+        .beta = {problem->reads_output},
+    };
+    return gn_plan_child(context, plan, problem, &epilogue, 0, &result->staging);
+}
+
+static gpunn_status plan_cudnn(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
+{
+    gn_cudnn_state *state = plan->state;
+    gn_conv conv = gn_conv_describe(problem);
+    gn_cudnn_task task = {.problem = problem};
+    if (conv.batch == 0 || conv.source_channels == 0)
+        return gn_decline("there is nothing to sum");
+    GN_TRY(count_pieces(problem, &state->pieces));
+    cut_pieces(problem, state, &task);
+    task.channels_last = wants_channels_last(&task);
+    GN_TRY(reserve_staging(&task, plan));
+    GN_TRY(open_session(context, &state->session));
+    GN_TRY(choose_engine(plan, &task));
+    state->engine_offset = gn_plan_reserve(plan, (size_t)state->engine.workspace);
+    GN_TRY(plan_staging(context, &task, plan));
+
+    plan->variants = 1;
+    for (size_t i = 0; i < GN_COUNT(sources) && !is_hazardous(&conv); i++)
+        plan->variants += variants_of(plan, &task, &sources[i]);
+    snprintf(plan->detail, sizeof plan->detail, "engine %lld, notes %#x/%#x%s",
+             (long long)state->engine.index, state->engine.notes, state->engine.behaviour,
+             task.fused ? ", fused" : "");
+    if (plan->first_child)
+        gn_append(plan->detail, sizeof plan->detail, ", with separate passes");
+    if (state->pieces > 1)
+        gn_append(plan->detail, sizeof plan->detail, ", in %lld pieces", (long long)state->pieces);
+    return GPUNN_OK;
+}
+
+static void destroy_cudnn(gpunn_context *context, gn_plan *plan)
+{
+    (void)context;
+    gn_cudnn_state *state = plan->state;
+    gn_cudnn_destroy(state->pack);
+    gn_cudnn_parts_destroy(&state->parts);
+}
+
+const gn_method gn_conv_cudnn = {
+    .name = "cudnn",
+    .device = GN_CUDA,
+    .library = GN_LIBRARY_CUDNN,
+    .state_size = sizeof(gn_cudnn_state),
+    .plan = plan_cudnn,
+    .run = run_cudnn,
+    .destroy = destroy_cudnn,
+};
+
+/* The benchmark's peer: Winograd, FFT and nondeterministic engines too. */
+const gn_method gn_conv_cudnn_any = {
+    .name = "cudnn-any",
+    .device = GN_CUDA,
+    .library = GN_LIBRARY_CUDNN,
+    .by_name_only = true,
+    .state_size = sizeof(gn_cudnn_state),
+    .plan = plan_cudnn,
+    .run = run_cudnn,
+    .destroy = destroy_cudnn,
+};

@@ -1,0 +1,83 @@
+/* The argument of every convolution kernel, and the host code that their methods share.
+ *
+ * A long sum over few outputs is cut into slices. Each leaves its part in the workspace, and the
+ * kernel in combine.cu adds the parts in a fixed order. */
+#ifndef GN_CONV_LAUNCH_H
+#define GN_CONV_LAUNCH_H
+
+#include "conv/geometry.h"
+
+enum {
+    GN_CONV_THREADS = 256,
+    GN_CONV_WARP = 32
+};
+
+/* For n and value below 2^31, n / value is (n * multiplier / 2^32 + n) >> shift. */
+typedef struct gn_divider {
+    int64_t value;
+    uint32_t multiplier, shift;
+} gn_divider;
+
+GN_CONV_INLINE gn_divider gn_divider_of(int64_t value)
+{
+    gn_divider divider = {value > 0 ? value : 1, 0, 0};
+    while (divider.shift < 31 && (int64_t)1 << divider.shift < value)
+        divider.shift++;
+    uint64_t excess = ((uint64_t)1 << divider.shift) - (uint64_t)divider.value;
+    divider.multiplier = (uint32_t)((excess << 32) / (uint64_t)divider.value + 1);
+    return divider;
+}
+
+typedef struct gn_conv_launch {
+    gn_conv conv;
+    const void *source, *second, *bias, *residual;
+    void *result, *parts;
+    double alpha, beta;
+
+    gn_conv_index shape; /* of the result */
+    gn_conv_strides result_strides;
+    gn_conv_strides stored; /* of a slice's part, or of the result if there is one slice */
+    int64_t outputs, slices, slice_length;
+
+    gn_divider count[GN_CONV_AXES]; /* of the positions in phase 0 */
+    gn_divider phases;
+    gn_divider chunks; /* the pieces that a group's channels or filter entries are cut into */
+    gn_divider across; /* the threads, or else the blocks, that go side by side over the channels */
+    int64_t blocks;    /* of work, which the grid strides over */
+    int lanes;         /* the neighbouring threads that take different channels: a power of 2 */
+} gn_conv_launch;
+
+#ifndef __CUDACC_RTC__
+#include "conv/conv.h"
+#include "device/kernel.h"
+
+/* The state of a method whose `run` is gn_conv_kernel_run. */
+typedef struct gn_conv_kernel {
+    gn_conv_launch launch;
+    gn_kernel kernel, combine;
+} gn_conv_kernel;
+
+/* Fills in what follows from the geometry alone. */
+void gn_conv_launch_start(const gn_conv *conv, gn_conv_launch *launch);
+
+/* The lanes for that many channels. */
+int gn_conv_lanes(int64_t channels);
+
+/* How a kernel's work divides. */
+typedef struct gn_conv_work {
+    int64_t blocks;      /* for each slice */
+    int64_t length;      /* of the sums */
+    int64_t least_slice; /* the shortest that is worth a block */
+    int blocks_at_once;  /* on one multiprocessor */
+} gn_conv_work;
+
+/* Cuts the sums into slices, as far as the card has room and the workspace allows, and gets the
+ * kernel. It is built with `macros`, TYPE, and INDEX, an integer that holds every offset. */
+gpunn_status gn_conv_kernel_plan(gpunn_context *context, const gn_problem *problem, gn_plan *plan,
+                                 const gn_conv_work *work, const char *file, const char *macros);
+
+gpunn_status gn_conv_kernel_run(gpunn_context *context, const gn_plan *plan,
+                                const gn_arguments *arguments);
+#endif
+
+#endif
