@@ -51,7 +51,8 @@ gpunn_status gn_target_choose(int capability, bool as_ptx, gn_target *target)
 /* NVRTC's options, with spaces between. */
 static void print_options(const char *macros, const gn_target *target, char *text)
 {
-    snprintf(text, OPTIONS_SIZE, "--std=c++17 --gpu-architecture=%s", target->name);
+    snprintf(text, OPTIONS_SIZE,
+             "--std=c++17 --device-as-default-execution-space --gpu-architecture=%s", target->name);
     while (*(macros += strspn(macros, " "))) {
         size_t length = strcspn(macros, " ");
         gn_append(text, OPTIONS_SIZE, " -D%.*s", (int)length, macros);

@@ -157,3 +157,13 @@ template <class Part> DEVICE complex<Part> activate(complex<Part> value, int /*a
 {
     return value;
 }
+
+template <class T> DEVICE T shuffle_xor(T value, int distance)
+{
+    return __shfl_xor_sync(~0U, value, distance);
+}
+
+template <class Part> DEVICE complex<Part> shuffle_xor(complex<Part> value, int distance)
+{
+    return {shuffle_xor(value.real, distance), shuffle_xor(value.imag, distance)};
+}

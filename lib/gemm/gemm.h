@@ -1,0 +1,70 @@
+/* The GEMM operation: its options, its normal form and its methods. */
+#ifndef GN_GEMM_GEMM_H
+#define GN_GEMM_GEMM_H
+
+#include "core/context.h"
+#include "gemm/product.h"
+
+/* Options. The operands are GN_GEMM_C, GN_GEMM_A, GN_GEMM_B and GN_GEMM_BIAS. */
+enum {
+    GN_GEMM_ACTIVATION,
+    GN_GEMM_CONJUGATE_A,
+    GN_GEMM_CONJUGATE_B,
+    GN_GEMM_ZERO_ALPHA
+};
+
+extern const gn_operation gn_gemm_operation;
+extern const gn_method gn_gemm_blas, gn_gemm_cublaslt, gn_gemm_cublaslt_any, gn_gemm_portable;
+
+/* Gives an operand the batch axes of c, and the bias its whole shape. False if it cannot. */
+bool gn_gemm_broadcast(const gn_problem *problem, int operand, gpunn_tensor *wide);
+
+/* The normal form of a valid problem, without data. c's rows are its slower axis, batch axes are
+ * merged, and a batch that shares one b is folded into m. */
+gn_product gn_product_of(const gn_problem *problem);
+
+/* The same product of the transposes, in the other order. */
+void gn_product_transpose(gn_product *product);
+
+/* Fills in one call's pointers, alpha and beta. */
+void gn_product_bind(gn_product *product, const gn_arguments *arguments);
+
+/* The problem's operand that plays this part in the product. */
+static inline int gn_product_source(const gn_product *product, int operand)
+{
+    bool factor = operand == GN_GEMM_A || operand == GN_GEMM_B;
+    return factor && product->swapped ? GN_GEMM_A + GN_GEMM_B - operand : operand;
+}
+
+static inline int64_t gn_product_rows(const gn_product *product, int operand)
+{
+    return operand == GN_GEMM_B ? product->k : product->m;
+}
+
+static inline int64_t gn_product_columns(const gn_product *product, int operand)
+{
+    return operand == GN_GEMM_A ? product->k : product->n;
+}
+
+static inline char *gn_matrix_at(const gn_matrix *matrix, char *start, int64_t row, int64_t column)
+{
+    int64_t offset = row * matrix->row_stride + column * matrix->column_stride;
+    return start ? start + offset * matrix->element_size : NULL;
+}
+
+/* How the BLAS interfaces would name a matrix: row-major as it is ('N'), transposed ('T') or also
+ * conjugated ('C'). The form is 0 if they cannot. */
+typedef struct gn_storage {
+    char form;
+    int64_t leading;
+} gn_storage;
+
+gn_storage gn_product_storage(const gn_product *product, int operand);
+
+/* The power of two, up to 16 bytes, that divides the start of each row or column of a matrix. */
+int gn_product_alignment(const gn_problem *problem, const gn_product *product, int operand);
+
+/* Whether memory runs along k in a or b, rather than along the rows of a or the columns of b. */
+bool gn_product_along_k(const gn_product *product, int operand);
+
+#endif
