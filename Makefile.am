@@ -32,6 +32,7 @@ include lib/local.mk
 include lib/core/local.mk
 include lib/device/local.mk
 include lib/discover/local.mk
+include lib/check/local.mk
 include lib/gemm/local.mk
 include lib/conv/local.mk
 include lib/fft/local.mk
@@ -40,6 +41,7 @@ include bin/config/local.mk
 include bin/bench/local.mk
 include bench/local.mk
 include verify/local.mk
+include tests/discover/local.mk
 include tests/local.mk
 include doc/local.mk
 include packaging/local.mk

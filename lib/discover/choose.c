@@ -94,31 +94,55 @@ static bool is_better(const merits *a, const merits *b)
     return false;
 }
 
-int gn_search_cuda(gn_search *search)
+/* The CUDA majors, as bits, of which there is a toolkit library with at least that rank. */
+static uint32_t majors_of_rank(gn_search *search, gn_rank rank)
 {
-    if (search->settled)
-        return search->cuda;
     uint32_t majors = 0;
     for (gn_family family = GN_NVRTC_FAMILY; family < GN_FAMILY_COUNT; family++) {
         if (family == GN_CUDNN_FAMILY)
             continue;
         const gn_list *copies = gn_copies(search, family);
         GN_EACH (const gn_copy, copy, *copies)
-            if (copy->cuda > 0 && copy->cuda < 32)
+            if (copy->cuda > 0 && copy->cuda < 32 && copy->place->install->rank <= rank)
                 majors |= 1U << copy->cuda;
     }
-    /* With one major there is nothing to weigh, and no need to inspect every family. */
-    bool several = majors & (majors - 1);
+    return majors;
+}
+
+static int only_major(uint32_t majors)
+{
+    return majors && !(majors & (majors - 1)) ? __builtin_ctz(majors) : 0;
+}
+
+static int best_major(gn_search *search)
+{
+    /* Weighing inspects every copy. Most machines have one major, or a hint that settles it. */
+    uint32_t majors = majors_of_rank(search, GN_REST);
+    if (only_major(majors))
+        return only_major(majors);
+    int hinted = only_major(majors_of_rank(search, GN_HINTED));
+    const gn_copy *cublas = hinted ? gn_choose_for(search, GN_CUBLAS_FAMILY, hinted) : NULL;
+    if (cublas && cublas->place->install->rank <= GN_HINTED)
+        return hinted;
+
+    int winner = 0;
     merits best = {0};
     for (int cuda = 31; cuda > 0; cuda--) {
         if (!(majors >> cuda & 1))
             continue;
-        merits set = several ? weigh(search, cuda) : best;
-        if (!search->cuda || is_better(&set, &best)) {
-            search->cuda = cuda;
+        merits set = weigh(search, cuda);
+        if (!winner || is_better(&set, &best)) {
+            winner = cuda;
             best = set;
         }
     }
+    return winner;
+}
+
+int gn_search_cuda(gn_search *search)
+{
+    if (!search->settled)
+        search->cuda = best_major(search);
     search->settled = true;
     return search->cuda;
 }

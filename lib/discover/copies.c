@@ -68,16 +68,6 @@ static void identify_cudnn(gn_search *search, gn_copy *copy)
         copy->cuda = gn_version_parse(archive + strlen("_cuda")).part[0];
 }
 
-/* libnvrtc.so.11.2 serves 11.2 to 11.8, so a bare soname does not give the minor. */
-static void identify_nvrtc(gn_copy *copy)
-{
-    if (copy->version.count >= 3 || copy->number < 11)
-        return;
-    gn_version version =
-        gn_version_parse(gn_file_string(copy->file, "libnvrtc-builtins.so.", true));
-    copy->version = version.count >= 2 ? version : (gn_version){1, {copy->number}};
-}
-
 static void identify(gn_search *search, gn_copy *copy)
 {
     copy->version = gn_version_of_name(copy->file->path);
@@ -96,8 +86,7 @@ static void identify(gn_search *search, gn_copy *copy)
         identify_cudnn(search, copy);
         return;
     }
-    if (copy->family == GN_NVRTC_FAMILY)
-        identify_nvrtc(copy);
+
     copy->cuda = copy->family == GN_CUSOLVER_FAMILY ? cublas_needed_by(copy->file) : 0;
     if (!copy->cuda)
         copy->cuda = gn_cuda_of_library(copy->family, copy->version);
@@ -106,20 +95,35 @@ static void identify(gn_search *search, gn_copy *copy)
         copy->cuda = gn_list_has(gn_place_names(search, copy->place), "libcublas.so.10") ? 10 : 11;
 }
 
+static gn_copy *new_copy(gn_search *search, gn_family family, gn_place *place, const char *found)
+{
+    gn_copy *copy = gn_allocate(search->pool, sizeof *copy);
+    *copy = (gn_copy){.family = family, .place = place, .found = found};
+    copy->file = gn_host_file(&search->host, found);
+    copy->number = family == GN_DRIVER_FAMILY ? 1 : gn_version_of_name(found).part[0];
+    identify(search, copy);
+    return copy;
+}
+
+gn_copy *gn_copy_at(gn_search *search, gn_family family, const char *path)
+{
+    static const gn_install nowhere = {{0}, "the loader", GN_REST, 0};
+    gn_place *place = gn_allocate(search->pool, sizeof *place);
+    *place = (gn_place){.folder = gn_folder(search->pool, path), .install = &nowhere};
+    return new_copy(search, family, place, path);
+}
+
 static void add_copy(gn_search *search, gn_family family, gn_place *place, const char *name)
 {
     const char *found = gn_path(search->pool, place->folder, name);
-    gn_file *file = gn_host_file(&search->host, found);
-    int number = family == GN_DRIVER_FAMILY ? 1 : gn_version_of_name(name).part[0];
+    const gn_file *file = gn_host_file(&search->host, found);
+    int number = gn_version_of_name(name).part[0];
     GN_EACH (const gn_copy, known, search->copies[family])
-        if (strcmp(known->file->path, file->path) == 0 && known->number == number &&
-            (known->place == place || strcmp(known->found, found) == 0))
+        if (strcmp(known->found, found) == 0 ||
+            (known->file == file && known->place == place &&
+             (known->number == number || family == GN_DRIVER_FAMILY)))
             return;
-    gn_copy *copy = gn_allocate(search->pool, sizeof *copy);
-    *copy = (gn_copy){.family = family, .place = place, .found = found, .file = file};
-    copy->number = number;
-    identify(search, copy);
-    gn_list_add(search->pool, &search->copies[family], copy);
+    gn_list_add(search->pool, &search->copies[family], new_copy(search, family, place, found));
 }
 
 /* The names in the place that start with `stem`.so: sonames first, then full versions. */

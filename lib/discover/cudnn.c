@@ -10,6 +10,12 @@ static const char *const parts_of_9[] = {
     "graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled",
     NULL};
 
+const char *const *gn_cudnn_parts(int major)
+{
+    static const char *const none[] = {NULL};
+    return major == 8 ? parts_of_8 : major == 9 ? parts_of_9 : none;
+}
+
 /* "libcudnn_ops" for libcudnn_ops.so.9, if it is a part of this major; else NULL. */
 static const char *part_stem(gn_search *search, const gn_copy *copy, const char *name)
 {
@@ -22,7 +28,7 @@ static const char *part_stem(gn_search *search, const gn_copy *copy, const char 
 static gn_list add_parts(gn_search *search, gn_copy *copy)
 {
     gn_list stems = {0};
-    for (const char *const *part = copy->number == 8 ? parts_of_8 : parts_of_9; *part; part++)
+    for (const char *const *part = gn_cudnn_parts(copy->number); *part; part++)
         gn_list_add(search->pool, &stems, gn_format(search->pool, "libcudnn_%s", *part));
     const gn_list *names = gn_place_names(search, copy->place);
     GN_EACH (const char, name, *names) {
@@ -98,7 +104,7 @@ static bool is_at_least(const gn_copy *copy, int major, int minor)
            (copy->number == major && copy->version.count >= 2 && copy->version.part[1] >= minor);
 }
 
-static void judge_version(gn_search *search, gn_copy *copy)
+void gn_judge_cudnn(gn_search *search, gn_copy *copy)
 {
     const char *what = gn_copy_describe(search, copy);
     bool is_old = copy->number < 8 || (copy->version.count >= 2 && !is_at_least(copy, 8, 5));
@@ -134,8 +140,7 @@ static void judge_version(gn_search *search, gn_copy *copy)
 
 void gn_inspect_cudnn(gn_search *search, gn_copy *copy)
 {
-    judge_version(search, copy);
-    if (copy->number != 8 && copy->number != 9)
+    if (!*gn_cudnn_parts(copy->number))
         return;
     gn_list stems = add_parts(search, copy);
     if (copy->number == 8 || copy->verdict == GN_DAMAGED)

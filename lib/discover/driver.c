@@ -14,8 +14,7 @@ bool gn_driver_is_compat(gn_search *search, const gn_copy *copy)
 
 static const char *consumer_card(gn_search *search)
 {
-    if (!search->host.cards.count)
-        gn_host_find_cards(&search->host);
+    gn_host_find_cards(&search->host);
     GN_EACH (const gn_card, card, search->host.cards)
         if (strstr(card->name, "GeForce") || strstr(card->name, "TITAN"))
             return card->name;
@@ -44,7 +43,7 @@ static void judge_compat(gn_search *search, gn_copy *copy, int order, const char
                        what, module);
 }
 
-void gn_inspect_driver(gn_search *search, gn_copy *copy)
+void gn_judge_driver(gn_search *search, gn_copy *copy)
 {
     gn_pool *pool = search->pool;
     const gn_host *host = &search->host;

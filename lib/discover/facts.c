@@ -172,6 +172,18 @@ int gn_last_cuda_for_card(int capability)
     return cards[card_row(capability)].last;
 }
 
+int gn_newest_gcc(gn_version cuda)
+{
+    static const int limits[][3] = {{9, 0, 6},   {9, 2, 7},   {10, 1, 8},  {11, 0, 9},
+                                    {11, 1, 10}, {11, 4, 11}, {12, 0, 12}, {12, 4, 13},
+                                    {12, 8, 14}, {13, 0, 15}};
+    int newest = 0;
+    for (size_t i = 0; i < GN_COUNT(limits) && cuda.count >= 2; i++)
+        if (gn_version_compare(cuda, (gn_version){2, {limits[i][0], limits[i][1]}}, 2) >= 0)
+            newest = limits[i][2];
+    return cuda.part[0] > GN_NEWEST_CUDA ? 0 : newest;
+}
+
 int gn_capability_of_device(unsigned id)
 {
     /* Each chip has a block of IDs. The first row that matches counts. */

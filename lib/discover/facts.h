@@ -71,6 +71,9 @@ int gn_driver_for_cuda(int major);
 int gn_first_cuda_for_card(int capability);
 int gn_last_cuda_for_card(int capability);
 
+/* The newest gcc that a release's nvcc accepts, or 0 if unknown. */
+int gn_newest_gcc(gn_version cuda);
+
 /* The compute capability of a PCI device ID, or 0 if unknown. */
 int gn_capability_of_device(unsigned id);
 

@@ -29,11 +29,32 @@ static const char *string_at(const gn_file *file, size_t section, size_t offset)
     return text ? text : "";
 }
 
+/* A string that outlasts the mapping. */
+static const char *copy_at(const gn_file *file, size_t section, size_t offset)
+{
+    const char *text = string_at(file, section, offset);
+    return gn_substring(file->pool, text, strlen(text));
+}
+
+static Elf *mapping(gn_file *file)
+{
+    int descriptor = file->elf || file->state != GN_FILE_SOUND
+                         ? -1
+                         : open(file->outside, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor >= 0) {
+        elf_version(EV_CURRENT);
+        file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+        elf_cntl(file->elf, ELF_C_FDDONE);
+        close(descriptor);
+    }
+    return file->elf;
+}
+
 /* The first section of a type and, unless NULL, a name. */
-static Elf_Data *section(const gn_file *file, unsigned type, const char *name, GElf_Shdr *header)
+static Elf_Data *section(gn_file *file, unsigned type, const char *name, GElf_Shdr *header)
 {
     size_t names = 0;
-    if (!file->elf || elf_getshdrstrndx(file->elf, &names) != 0)
+    if (!mapping(file) || elf_getshdrstrndx(file->elf, &names) != 0)
         return NULL;
     for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));)
         if (gelf_getshdr(at, header) && header->sh_type == type &&
@@ -49,14 +70,13 @@ static void read_dynamic(gn_file *file)
     GElf_Dyn entry;
     for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
         if (entry.d_tag == DT_NEEDED)
-            gn_list_add(file->pool, &file->needed,
-                        string_at(file, header.sh_link, entry.d_un.d_val));
+            gn_list_add(file->pool, &file->needed, copy_at(file, header.sh_link, entry.d_un.d_val));
         else if (entry.d_tag == DT_SONAME)
-            file->soname = string_at(file, header.sh_link, entry.d_un.d_val);
+            file->soname = copy_at(file, header.sh_link, entry.d_un.d_val);
         else if (entry.d_tag == DT_RPATH)
-            file->rpath = string_at(file, header.sh_link, entry.d_un.d_val);
+            file->rpath = copy_at(file, header.sh_link, entry.d_un.d_val);
         else if (entry.d_tag == DT_RUNPATH)
-            file->runpath = string_at(file, header.sh_link, entry.d_un.d_val);
+            file->runpath = copy_at(file, header.sh_link, entry.d_un.d_val);
     }
 }
 
@@ -78,8 +98,8 @@ static void read_version_needs(gn_file *file)
              advance(&inner, step) && gelf_getvernaux(data, inner, &version);
              step = version.vna_next) {
             gn_version_need *need = gn_allocate(file->pool, sizeof *need);
-            *need = (gn_version_need){string_at(file, header.sh_link, library.vn_file),
-                                      string_at(file, header.sh_link, version.vna_name),
+            *need = (gn_version_need){copy_at(file, header.sh_link, library.vn_file),
+                                      copy_at(file, header.sh_link, version.vna_name),
                                       version.vna_other, version.vna_flags & VER_FLG_WEAK};
             gn_list_add(file->pool, &file->version_needs, need);
         }
@@ -97,8 +117,7 @@ static void read_versions(gn_file *file)
         GElf_Verdaux name;
         int inner = at;
         if (advance(&inner, definition.vd_aux) && gelf_getverdaux(data, inner, &name))
-            gn_list_add(file->pool, &file->versions,
-                        string_at(file, header.sh_link, name.vda_name));
+            gn_list_add(file->pool, &file->versions, copy_at(file, header.sh_link, name.vda_name));
         if (!advance(&at, definition.vd_next))
             break;
     }
@@ -162,6 +181,7 @@ static void inspect(gn_file *file, const char *outside)
         condemn(file, GN_FILE_NOT_ELF, "is a folder or a device, not a library");
         return;
     }
+    file->outside = outside;
     file->device = status.st_dev;
     file->inode = status.st_ino;
     file->size = (uint64_t)status.st_size;
@@ -213,9 +233,11 @@ gn_file *gn_file_open(const gn_root *root, gn_files *files, const char *path)
 
 void gn_files_close(gn_files *files)
 {
-    GN_EACH (gn_file, file, *files)
+    GN_EACH (gn_file, file, *files) {
         elf_end(file->elf);
-    *files = (gn_files){0};
+        file->elf = NULL;
+        file->symbols = NULL;
+    }
 }
 
 bool gn_file_same(const gn_file *a, const gn_file *b)
@@ -223,10 +245,10 @@ bool gn_file_same(const gn_file *a, const gn_file *b)
     return a == b || (a->inode && a->inode == b->inode && a->device == b->device);
 }
 
-bool gn_file_alike(const gn_file *a, const gn_file *b)
+bool gn_file_alike(gn_file *a, gn_file *b)
 {
-    const char *first = elf_rawfile(a->elf, NULL);
-    const char *second = elf_rawfile(b->elf, NULL);
+    const char *first = elf_rawfile(mapping(a), NULL);
+    const char *second = elf_rawfile(mapping(b), NULL);
     return a->size == b->size && first && second &&
            memcmp(first, second, (size_t)GN_MIN(a->size, 1 << 20)) == 0;
 }
@@ -259,7 +281,7 @@ static size_t first_slot(const struct gn_symbol_table *table, const char *name)
     return XXH3_64bits(name, strlen(name)) % table->slots;
 }
 
-static struct gn_symbol_table *index_exports(const gn_file *file)
+static struct gn_symbol_table *index_exports(gn_file *file)
 {
     struct gn_symbol_table *table = gn_allocate(file->pool, sizeof *table);
     GElf_Shdr header;

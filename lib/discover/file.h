@@ -40,7 +40,8 @@ typedef struct gn_file {
     gn_list versions;                     /* of the names that it defines */
 
     gn_pool *pool;
-    struct Elf *elf;
+    const char *outside; /* the name to open it by */
+    struct Elf *elf;     /* NULL while it is not mapped */
     struct gn_symbol_table *symbols;
 } gn_file;
 
@@ -49,15 +50,17 @@ typedef gn_list gn_files;
 
 /* Never NULL. Two names of one file give the same object. */
 gn_file *gn_file_open(const gn_root *root, gn_files *files, const char *path);
+
+/* Unmaps the files. They stay usable, and are mapped again when their contents are asked for. */
 void gn_files_close(gn_files *files);
 
 /* Whether both are one file, through hard links too. */
 bool gn_file_same(const gn_file *a, const gn_file *b);
 
 /* Whether two sound files look like copies of one: the same size and the same first megabyte. */
-bool gn_file_alike(const gn_file *a, const gn_file *b);
+bool gn_file_alike(gn_file *a, gn_file *b);
 
-/* The symbols that the file cannot do without, as gn_import. */
+/* The symbols that the file cannot do without, as gn_import. They last while it is mapped. */
 gn_list gn_file_imports(gn_file *file);
 
 bool gn_file_exports(gn_file *file, const char *name);

@@ -103,7 +103,8 @@ static gpunn_status read_own_process(gn_host *host)
 {
     if (!getauxval(AT_SECURE))
         for (char **entry = environ; entry && *entry; entry++)
-            gn_list_add(host->pool, &host->environment, *entry);
+            gn_list_add(host->pool, &host->environment,
+                        gn_substring(host->pool, *entry, strlen(*entry)));
     if (host->foreign)
         return GPUNN_OK;
 

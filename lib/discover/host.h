@@ -63,7 +63,8 @@ typedef struct gn_host {
     bool nvswitch;
 } gn_host;
 
-/* `sysroot` may be NULL and `pid` 0. Close the host even if this fails. */
+/* `sysroot` may be NULL and `pid` 0. Close the host even if this fails. Closing only unmaps its
+ * files: it can be used on, and closed again, as long as its pool lasts. */
 gpunn_status gn_host_open(gn_host *host, gn_pool *pool, const char *sysroot, int pid);
 void gn_host_close(gn_host *host);
 

@@ -224,8 +224,25 @@ static void add_builtins(gn_search *search, gn_copy *copy)
     gn_copy_add_part(search, copy, stem, number);
 }
 
-static void judge_release(gn_search *search, gn_copy *copy)
+/* libnvrtc.so.11.2 serves 11.2 to 11.8, so a bare soname does not give the minor. The name under
+ * which it asks for its builtins does. */
+static void read_nvrtc_minor(gn_copy *copy)
 {
+    if (copy->family != GN_NVRTC_FAMILY || copy->version.count >= 3 ||
+        copy->number < GN_OLDEST_CUDA)
+        return;
+    gn_version version =
+        gn_version_parse(gn_file_string(copy->file, "libnvrtc-builtins.so.", true));
+    copy->version = version.count >= 2 ? version : (gn_version){1, {copy->number}};
+}
+
+void gn_copy_judge(gn_search *search, gn_copy *copy)
+{
+    read_nvrtc_minor(copy);
+    if (copy->family == GN_DRIVER_FAMILY)
+        gn_judge_driver(search, copy);
+    if (copy->family == GN_CUDNN_FAMILY)
+        gn_judge_cudnn(search, copy);
     gn_pool *pool = search->pool;
     const char *what = gn_copy_describe(search, copy);
     int cuda = copy->cuda;
@@ -272,10 +289,9 @@ void gn_copy_inspect(gn_search *search, gn_copy *copy)
     if (!accept_file(search, copy, copy->file, copy->found))
         return;
     notice_stale_file(search, copy);
+    gn_copy_judge(search, copy);
 
-    if (copy->family == GN_DRIVER_FAMILY)
-        gn_inspect_driver(search, copy);
-    else if (copy->family == GN_CUDNN_FAMILY)
+    if (copy->family == GN_CUDNN_FAMILY)
         gn_inspect_cudnn(search, copy);
     else if (copy->family == GN_NVRTC_FAMILY && copy->number >= GN_OLDEST_CUDA)
         add_builtins(search, copy);
@@ -285,5 +301,4 @@ void gn_copy_inspect(gn_search *search, gn_copy *copy)
 
     if (copy->verdict != GN_DAMAGED)
         gn_copy_resolve(search, copy);
-    judge_release(search, copy);
 }

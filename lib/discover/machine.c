@@ -120,6 +120,8 @@ static void find_pci_cards(gn_host *host)
 void gn_host_find_cards(gn_host *host)
 {
     const gn_root *root = &host->root;
+    if (host->cards.count)
+        return;
     find_pci_cards(host);
     host->nvswitch |= gn_root_list(root, "/dev", "nvidia-nvswitch[0-9]*").count > 0;
     if (host->cards.count)

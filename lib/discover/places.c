@@ -114,6 +114,26 @@ static const char *root_of(const gn_search *search, const char *folder)
     return cut == strlen(folder) ? "/" : gn_substring(pool, folder, strlen(folder) - cut);
 }
 
+const char *gn_copy_root(const gn_search *search, const gn_copy *copy)
+{
+    return root_of(search, copy->place->folder);
+}
+
+const char *gn_toolkit_program(gn_search *search, const char *name)
+{
+    for (gn_family family = GN_FAMILY_COUNT - 1; family > GN_DRIVER_FAMILY; family--) {
+        const gn_copy *copy = family == GN_CUDNN_FAMILY ? NULL : gn_nearest(search, family);
+        if (!copy || copy->cuda != gn_search_cuda(search))
+            continue;
+        GN_EACH (const char, root, copy->place->install->roots) {
+            const char *path = gn_path(search->pool, gn_path(search->pool, root, "bin"), name);
+            if (gn_root_exists(&search->host.root, path))
+                return path;
+        }
+    }
+    return NULL;
+}
+
 static gn_install *new_install(gn_search *search, gn_install like)
 {
     gn_install *install = gn_allocate(search->pool, sizeof *install);
@@ -127,7 +147,7 @@ static void add_place(gn_search *search, const gn_install *install, const char *
 {
     gn_list *places = install->families == DRIVER_ONLY ? &search->driver_places : &search->places;
     const char *real = gn_root_resolve(&search->host.root, folder);
-    if (!real)
+    if (!real || (search->avoided && strcmp(root_of(search, real), search->avoided) == 0))
         return;
     gn_place *place = gn_allocate(search->pool, sizeof *place);
     *place = (gn_place){.folder = real, .install = install, .named = named, .index = places->count};

@@ -74,10 +74,11 @@ typedef struct gn_search {
     gn_pool *pool;
 
     /* The caller may set these before the first choice. */
-    int driver_cuda;   /* the newest CUDA that the driver serves, as 12020; 0 takes the file's */
-    int capability;    /* of the card; 0 if unknown */
-    unsigned disabled; /* bit f: family f is turned off */
-    bool for_builds;   /* a hint wins even if gpunn or this machine cannot use what it names */
+    int driver_cuda;     /* the newest CUDA that the driver serves, as 12020; 0 takes the file's */
+    int capability;      /* of the card; 0 if unknown */
+    unsigned disabled;   /* bit f: family f is turned off */
+    bool for_builds;     /* a hint wins even if gpunn or this machine cannot use what it names */
+    const char *avoided; /* a folder in which nothing is to be found */
 
     gn_list hints, installs, places, driver_places;
     bool placed, gathered[GN_FAMILY_COUNT], settled;
@@ -121,7 +122,14 @@ const gn_list *gn_place_names(gn_search *search, gn_place *place);
 gn_list gn_library_folders(const gn_search *search, const char *root);
 gn_list gn_include_folders(const gn_search *search, const char *root);
 
+/* The root of the copy's folder, and the chosen toolkit's program of that name or NULL. */
+const char *gn_copy_root(const gn_search *search, const gn_copy *copy);
+const char *gn_toolkit_program(gn_search *search, const char *name);
+
 /* copies.c */
+
+/* The copy whose main file is at that path, wherever that is. */
+gn_copy *gn_copy_at(gn_search *search, gn_family family, const char *path);
 
 /* Of gn_copy, best place first, not yet inspected. */
 const gn_list *gn_copies(gn_search *search, gn_family family);
@@ -135,6 +143,9 @@ gn_version gn_file_version(gn_file *file);
 /* inspect.c */
 
 void gn_copy_inspect(gn_search *search, gn_copy *copy);
+
+/* Only whether its release suits gpunn, the driver and the card. */
+void gn_copy_judge(gn_search *search, gn_copy *copy);
 
 /* Records the copy's verdict unless it has a worse one. A NULL fix means installing it again. */
 void gn_copy_reject(gn_search *search, gn_copy *copy, gn_verdict verdict, const char *code,
@@ -166,7 +177,11 @@ bool gn_may_be_absent(gn_search *search, const char *name);
 
 /* Rules of one family each, called by gn_copy_inspect. */
 void gn_inspect_cudnn(gn_search *search, gn_copy *copy);
-void gn_inspect_driver(gn_search *search, gn_copy *copy);
+void gn_judge_cudnn(gn_search *search, gn_copy *copy);
+void gn_judge_driver(gn_search *search, gn_copy *copy);
+
+/* "graph", "ops", ...: the parts that every cuDNN of that major has. Ends with NULL. */
+const char *const *gn_cudnn_parts(int major);
 
 /* Whether the driver library is from a cuda-compat package. */
 bool gn_driver_is_compat(gn_search *search, const gn_copy *copy);

@@ -1,0 +1,24 @@
+scene_sources = tests/discover/common.h tests/discover/elf.c tests/discover/elf.h \
+	tests/discover/scene.c tests/discover/scene.h tests/discover/tree.c tests/discover/tree.h
+
+test_programs += tests/layouts tests/faults tests/probe
+tests_layouts_SOURCES = tests/discover/layouts.c $(scene_sources)
+tests_layouts_LDADD = $(test_libs) $(DEPS_LIBS)
+tests_faults_SOURCES = tests/discover/faults.c $(scene_sources)
+tests_faults_LDADD = $(test_libs) $(DEPS_LIBS)
+tests_probe_SOURCES = tests/discover/probe.c
+tests_probe_LDADD = $(test_libs)
+EXTRA_tests_probe_DEPENDENCIES = tests/fake-driver.so bin/config/probe-0$(EXEEXT)
+
+# Not named libcuda.so.1, so that no other program can take it for the driver.
+tests/fake-driver.so: tests/discover/fake_driver.c lib/vendor/driver.h
+	$(AM_V_CCLD)$(MKDIR_P) tests && $(CC) $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) \
+		-fvisibility=default -fPIC -shared -Wl,-soname,libcuda.so.1 $(LDFLAGS) -o $@ $<
+
+if INSTALLED_TESTS
+fake_driverdir = $(pkglibexecdir)/tests
+fake_driver_DATA = tests/fake-driver.so
+endif
+
+CLEANFILES += tests/fake-driver.so
+EXTRA_DIST += tests/discover/fake_driver.c
