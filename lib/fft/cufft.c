@@ -111,7 +111,7 @@ static void destroy_core(gn_fft_core *core)
 }
 
 static const gn_fft_engine engine = {
-    /* Past 2^32 elements in one call, cuFFT takes only lengths without a large prime factor. */
+    /* Clear of the 32-bit limits that some of cuFFT's algorithms have. */
     .most_elements = (int64_t)1 << 30,
     .one_batch_axis = true,
     .needs_symmetry = true,

@@ -2,6 +2,7 @@
  * REAL, REAL_TYPE, NAME(function), MATH(libm function) and TO_F32(value) defined.
  * Every loop runs over whole groups of LANES, which lets compilers vectorise it at -O2. */
 
+// NOLINTBEGIN(clang-analyzer-core.*): it cannot see that gather fills every group of lanes
 #define EACH(statement)                                                                            \
     for (size_t i = 0; i < whole_lanes(count); i++)                                                \
     statement
@@ -152,6 +153,7 @@ static void NAME(map_tile)(const map_state *state, const map_tile *tile,
         scatter(state, tile, &stored);
     }
 }
+// NOLINTEND(clang-analyzer-core.*)
 
 #undef EACH
 #undef REAL

@@ -107,9 +107,6 @@ template <class Value, class Input, class Before, class Bias, class Residual>
 DEVICE OUTPUT compute(const map_parameters &p, Input input, Before before, Bias bias,
                       Residual residual)
 {
-#if COPIES
-    return input;
-#else
     Value sum = {};
     if constexpr (present<Input>) {
         sum = to_value(Value(), input);
@@ -128,7 +125,6 @@ DEVICE OUTPUT compute(const map_parameters &p, Input input, Before before, Bias 
         sum = present<Input> || present<Before> || present<Bias> ? sum + term : term;
     }
     return to_element(OUTPUT(), activate(sum, ACTIVATION));
-#endif
 }
 
 // Returns position % steps and leaves position / steps.
@@ -180,6 +176,9 @@ template <class Index>
 DEVICE void finish(const map_parameters &p, const place<Index> &at, int count,
                    const pack<INPUT, WIDTH> &input)
 {
+#if COPIES
+    pack<OUTPUT, WIDTH> result = input;
+#else
     auto before = load<BEFORE, OUT>(p, at, count);
     auto bias = load<BIAS, ADDED_BIAS>(p, at, count);
     auto residual = load<RESIDUAL, ADDED_RESIDUAL>(p, at, count);
@@ -188,6 +187,7 @@ DEVICE void finish(const map_parameters &p, const place<Index> &at, int count,
     for (int i = 0; i < WIDTH; i++)
         result.item[i] =
             compute<VALUE>(p, input.item[i], before.item[i], bias.item[i], residual.item[i]);
+#endif
 
     OUTPUT *first = static_cast<OUTPUT *>(p.data[OUT]) + at.offset[OUT];
     if (count == WIDTH && (sizeof(result) == alignof(OUTPUT) || p.packed[OUT])) {
@@ -285,7 +285,7 @@ template <class Index> DEVICE void run(const map_parameters &p, pack<INPUT, 1> *
 
 #endif
 
-extern "C" __global__ void __launch_bounds__(MAP_THREADS) map(const map_parameters p)
+extern "C" __global__ void __launch_bounds__(MAP_THREADS) map(GRID_CONSTANT map_parameters p)
 {
     extern __shared__ pack<INPUT, 1> tile[];
     if (p.needs_64_bits)
