@@ -300,6 +300,25 @@ START_TEST(planning_needs_no_data)
 }
 END_TEST
 
+/* The second context finds the first one's choice in the cache. */
+START_TEST(a_measured_plan_is_right_and_is_recalled)
+{
+    verify_fft_spec spec = verify_fft_dense(KIND, TYPE, 3, (const int64_t[]){301, 16, 16}, 2, NULL);
+    spec.offset = _i % 2;
+    gpunn_options options = GPUNN_OPTIONS_INIT;
+    options.cache_dir = test_folder();
+    for (int again = 0; again < 2; again++) {
+        gpunn_context *context = NULL;
+        options.planning = again ? GPUNN_PLAN_ESTIMATE : GPUNN_PLAN_MEASURE;
+        assert_ok(gpunn_context_create(test_device(), &options, &context));
+        check_on(context, &spec);
+        const char *choice = gpunn_context_last_choice(context);
+        ck_assert_msg(strstr(choice, again ? "tuning file" : "measured"), "%s", choice);
+        gpunn_context_destroy(context);
+    }
+}
+END_TEST
+
 /* Returns its argument if every transform was right. */
 static void *plan_many(void *argument)
 {
@@ -426,6 +445,7 @@ void test_register(void)
     test_add_devices(sign_and_norms_are_numpys, 3);
     test_add_devices(impossible_imaginary_parts_are_not_even_read, 1);
     test_add_devices(planning_needs_no_data, EACH_KIND);
+    test_add_devices(a_measured_plan_is_right_and_is_recalled, EACH_KIND);
     test_add_gpu(a_first_call_can_be_recorded, EACH_KIND);
     test_add(threads_plan_at_once, 1);
     test_add(bad_arguments_are_named, 1);

@@ -67,7 +67,8 @@ void gn_fft_engine_destroy(gpunn_context *context, gn_plan *plan)
 
 /* Plans the core of a chunk with `count` indices of the split axis, and raises the plan's workspace
  * to its need. A library may still refuse a layout that it seemed to take: then stage it all. */
-static gpunn_status plan_core(gn_plan *plan, int64_t count, gn_fft_chunk *chunk)
+static gpunn_status plan_core(const gpunn_context *context, gn_plan *plan, int64_t count,
+                              gn_fft_chunk *chunk)
 {
     const gn_fft_state *state = plan->state;
     gpunn_status status = GPUNN_ERROR_UNSUPPORTED;
@@ -75,7 +76,7 @@ static gpunn_status plan_core(gn_plan *plan, int64_t count, gn_fft_chunk *chunk)
         release(state->engine, chunk);
         lay_out_chunk(state, count, chunk);
         gn_fft_chunk_stage(state->engine, everything, chunk);
-        status = state->engine->plan(&chunk->core);
+        status = state->engine->plan(context, &chunk->core);
     }
     gn_plan room = {.workspace = chunk->staging};
     gn_plan_reserve(&room, chunk->core.workspace);
@@ -127,9 +128,9 @@ gpunn_status gn_fft_engine_plan(gpunn_context *context, const gn_problem *proble
         size = cut(state, size);
         left_over = state->layout.side[GN_OUTPUT].shape[state->split] % state->step;
         plan->workspace = 0;
-        GN_TRY(plan_core(plan, state->step, &state->whole));
+        GN_TRY(plan_core(context, plan, state->step, &state->whole));
         if (left_over)
-            GN_TRY(plan_core(plan, left_over, &state->remainder));
+            GN_TRY(plan_core(context, plan, left_over, &state->remainder));
         if (plan->workspace <= problem->workspace_limit || size == 1)
             break;
         double share = (double)problem->workspace_limit / (double)plan->workspace;

@@ -59,8 +59,9 @@ static bool takes(const gn_fft_layout *layout, int index)
     return gn_type_is_complex(tensor->type) || pairs;
 }
 
-static gpunn_status plan_core(gn_fft_core *core)
+static gpunn_status plan_core(const gpunn_context *context, gn_fft_core *core)
 {
+    (void)context;
     static const cufftType types[GN_FFT_KINDS][2] = {
         [GN_FFT] = {CUFFT_C2C, CUFFT_Z2Z},
         [GN_IFFT] = {CUFFT_C2C, CUFFT_Z2Z},

@@ -28,7 +28,7 @@ typedef struct gn_fft_engine {
     bool (*takes)(const gn_fft_layout *layout, int side);
 
     /* Given the core's layout. Sets `exists` once there is something to destroy. */
-    gpunn_status (*plan)(gn_fft_core *core);
+    gpunn_status (*plan)(const gpunn_context *context, gn_fft_core *core);
     gpunn_status (*run)(const gpunn_context *context, const gn_fft_core *core, void *input,
                         void *output, void *workspace);
     void (*destroy)(gn_fft_core *core);

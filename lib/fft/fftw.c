@@ -1,9 +1,13 @@
 /* Fourier transforms on the CPU, through FFTW's guru64 interface. */
 #include "vendor/fftw.h"
 
+#include "core/context.h"
+#include "core/store.h"
 #include "fft/engine.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* A staged chunk stays in the L2 cache. */
 static const size_t most_staging = (size_t)256 << 10;
@@ -38,10 +42,10 @@ static bool may_assume_alignment(const gn_fft_layout *layout)
     return true;
 }
 
-/* FFTW_ESTIMATE follows no pointer, and gives the same plan, so the same bits, in every process. */
-static gpunn_status plan_core(gn_fft_core *core)
+/* `base` holds each side's data. The planner's lock is held here and in the three functions below.
+ */
+static void *make_plan(const gn_fft_layout *layout, char *const *base, unsigned flags)
 {
-    const gn_fft_layout *layout = &core->layout;
     const gpunn_tensor *signal = &layout->side[gn_fft_signal_side(layout->kind)];
     gn_fftw_axis batch[GPUNN_MAX_RANK];
     for (int axis = 0; axis < signal->rank; axis++)
@@ -51,31 +55,91 @@ static gpunn_status plan_core(gn_fft_core *core)
     int rank = signal->rank - batch_rank;
     const gn_fftw_axis *axes = batch + batch_rank;
 
-    unsigned flags = FFTW_ESTIMATE;
     if (!layout->in_place && (layout->kind != GN_IRFFT || rank == 1))
         flags |= FFTW_PRESERVE_INPUT;
     if (!may_assume_alignment(layout))
         flags |= FFTW_UNALIGNED;
-    void *output = gn_stand_in(GN_OUTPUT, layout->alignment[GN_OUTPUT]);
-    void *input =
-        layout->in_place ? output : gn_stand_in(GN_FFT_INPUT, layout->alignment[GN_FFT_INPUT]);
-
+    void *output = base[GN_OUTPUT];
+    void *input = layout->in_place ? output : base[GN_FFT_INPUT];
     bool wide = gn_fft_is_f64(layout);
-    void *made = NULL;
-    pthread_mutex_lock(&planner_lock);
     if (layout->kind == GN_RFFT)
-        made =
-            GN_FFTW(wide, plan_guru64_dft_r2c, rank, axes, batch_rank, batch, input, output, flags);
-    else if (layout->kind == GN_IRFFT)
-        made =
-            GN_FFTW(wide, plan_guru64_dft_c2r, rank, axes, batch_rank, batch, input, output, flags);
-    else
-        made = GN_FFTW(wide, plan_guru64_dft, rank, axes, batch_rank, batch, input, output,
-                       layout->kind == GN_FFT ? FFTW_FORWARD : FFTW_BACKWARD, flags);
+        return GN_FFTW(wide, plan_guru64_dft_r2c, rank, axes, batch_rank, batch, input, output,
+                       flags);
+    if (layout->kind == GN_IRFFT)
+        return GN_FFTW(wide, plan_guru64_dft_c2r, rank, axes, batch_rank, batch, input, output,
+                       flags);
+    return GN_FFTW(wide, plan_guru64_dft, rank, axes, batch_rank, batch, input, output,
+                   layout->kind == GN_FFT ? FFTW_FORWARD : FFTW_BACKWARD, flags);
+}
+
+/* For the flags with which FFTW follows no pointer. */
+static void *plan_without_data(const gn_fft_layout *layout, unsigned flags)
+{
+    char *const stand_ins[] = {gn_stand_in(0, layout->alignment[0]),
+                               gn_stand_in(1, layout->alignment[1])};
+    return make_plan(layout, stand_ins, flags);
+}
+
+static void *plan_on_scratch(const gpunn_context *context, const gn_fft_layout *layout)
+{
+    size_t bytes =
+        GN_MAX(gpunn_tensor_bytes(&layout->side[0]), gpunn_tensor_bytes(&layout->side[1]));
+    size_t half = (size_t)gn_round_up((int64_t)bytes + GN_MAX_ALIGNMENT, GN_WORKSPACE_ALIGNMENT);
+    void *scratch = NULL;
+    if (half > SIZE_MAX / 2 || gn_device_allocate(&context->device, 2 * half, &scratch) != GPUNN_OK)
+        return NULL;
+    char *const arrays[] = {(char *)scratch + layout->alignment[0] % GN_MAX_ALIGNMENT,
+                            (char *)scratch + half + layout->alignment[1] % GN_MAX_ALIGNMENT};
+    void *made = make_plan(layout, arrays, FFTW_MEASURE);
+    gn_device_free(&context->device, scratch);
+    return made;
+}
+
+/* FFTW's measurements are kept beside the tuning file, so later runs get the same plan at once. */
+static void *plan_from_wisdom(const gpunn_context *context, const gn_fft_layout *layout)
+{
+    const gn_settings *settings = &context->settings;
+    bool stored = !settings->ignore_tuning && settings->cache_dir[0];
+    bool wide = gn_fft_is_f64(layout);
+    const char *name = wide ? "fftw.wisdom" : "fftwf.wisdom";
+    const char *const folders[] = {GN_SITE_CACHE, settings->cache_dir};
+    for (size_t index = 0; index < GN_COUNT(folders) && !settings->ignore_tuning; index++) {
+        size_t size = 0;
+        char *wisdom = *folders[index] ? gn_store_read(folders[index], name, &size) : NULL;
+        if (wisdom)
+            GN_FFTW(wide, import_wisdom_from_string, wisdom);
+        free(wisdom);
+    }
+    void *made = plan_without_data(layout, FFTW_MEASURE | FFTW_WISDOM_ONLY);
+    if (made || settings->planning != GPUNN_PLAN_MEASURE)
+        return made;
+
+    made = plan_on_scratch(context, layout);
+    char *wisdom = made && stored ? GN_FFTW(wide, export_wisdom_to_string, ) : NULL;
+    if (wisdom)
+        gn_store_write(settings->cache_dir, name, wisdom, strlen(wisdom));
+    free(wisdom);
+    return made;
+}
+
+static gpunn_status plan_core(const gpunn_context *context, gn_fft_core *core, bool measured)
+{
+    pthread_mutex_lock(&planner_lock);
+    core->handle.pointer = measured ? plan_from_wisdom(context, &core->layout)
+                                    : plan_without_data(&core->layout, FFTW_ESTIMATE);
     pthread_mutex_unlock(&planner_lock);
-    core->handle.pointer = made;
-    core->exists = made != NULL;
-    return made ? GPUNN_OK : gn_decline("FFTW has no plan for it");
+    core->exists = core->handle.pointer != NULL;
+    return core->exists ? GPUNN_OK : gn_decline("FFTW has no plan for it");
+}
+
+static gpunn_status plan_estimated(const gpunn_context *context, gn_fft_core *core)
+{
+    return plan_core(context, core, false);
+}
+
+static gpunn_status plan_measured(const gpunn_context *context, gn_fft_core *core)
+{
+    return plan_core(context, core, true);
 }
 
 static gpunn_status run_core(const gpunn_context *context, const gn_fft_core *core, void *input,
@@ -100,12 +164,18 @@ static void destroy_core(gn_fft_core *core)
     pthread_mutex_unlock(&planner_lock);
 }
 
-static const gn_fft_engine engine = {
-    .most_elements = PTRDIFF_MAX,
-    .takes = takes,
-    .plan = plan_core,
-    .run = run_core,
-    .destroy = destroy_core,
+/* The variants. Measuring sees only a part of a large batch, which keeps it short. */
+static const gn_fft_engine engines[] = {
+    {.most_elements = PTRDIFF_MAX,
+     .takes = takes,
+     .plan = plan_estimated,
+     .run = run_core,
+     .destroy = destroy_core},
+    {.most_elements = 1 << 16,
+     .takes = takes,
+     .plan = plan_measured,
+     .run = run_core,
+     .destroy = destroy_core},
 };
 
 static gpunn_status plan_fftw(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
@@ -113,7 +183,8 @@ static gpunn_status plan_fftw(gpunn_context *context, const gn_problem *problem,
     gpunn_type type = problem->operand[GN_OUTPUT].type;
     bool wide = type == GPUNN_F64 || type == GPUNN_COMPLEX_F64;
     GN_TRY(gn_library_load(wide ? GN_LIBRARY_FFTW : GN_LIBRARY_FFTWF));
-    return gn_fft_engine_plan(context, problem, &engine, most_staging, plan);
+    plan->variants = (int)GN_COUNT(engines);
+    return gn_fft_engine_plan(context, problem, &engines[plan->variant != 0], most_staging, plan);
 }
 
 const gn_method gn_fft_fftw = {

@@ -4,7 +4,8 @@
 
 // NOLINTBEGIN(clang-analyzer-core.*): it cannot see that gather fills every group of lanes
 #define EACH(statement)                                                                            \
-    for (size_t i = 0; i < whole_lanes(count); i++)                                                \
+    for (size_t group = 0; group < count; group += LANES)                                          \
+        for (size_t lane = 0, i = group; lane < LANES; lane++, i++)                                \
     statement
 
 static void NAME(widen)(gpunn_type type, size_t count, const tile_buffer *restrict from,
