@@ -152,13 +152,9 @@ refused_cases_do_not_stop_the_rest() {
 # A stand-in for FFTW's f32 transform that does nothing, loaded ahead of the real one.
 a_wrong_result_fails_and_is_not_timed() {
     mkdir -p fake
-    {
-        echo 'const char fftwf_version[] = "fftw-3.3.10";'
-        for name in plan_guru64_dft plan_guru64_dft_r2c plan_guru64_dft_c2r execute_dft \
-            execute_dft_r2c execute_dft_c2r destroy_plan; do
-            echo "const void *fftwf_$name(void) { return fftwf_version; }"
-        done
-    } | compile c - -shared -fPIC -Wl,-soname,libfftw3f_threads.so.3 -o fake/libfftw3f_threads.so.3
+    echo 'void fftwf_execute_dft(void) {}' |
+        compile c - -shared -fPIC -Wl,-soname,libfftw3f_threads.so.3 -Wl,--no-as-needed \
+            -l:libfftw3f.so.3 -o fake/libfftw3f_threads.so.3
     export LD_LIBRARY_PATH="$tmp/fake"
     bench 1 --tsv --case 'fft size=8'
     same "$(tail -n 1 out | cut -f 3,6)" "$(printf 'nan\twrong')"
