@@ -5,3 +5,6 @@ examplesdir = $(docdir)/examples
 dist_examples_DATA = $(examples)
 
 dist_doc_DATA = doc/packaging.md doc/shipping.md
+
+examples += doc/examples/fft.c
+dist_doc_DATA += doc/fft.md doc/gpunn-bench.md
