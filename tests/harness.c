@@ -23,15 +23,29 @@ static struct {
     gpunn_context *context;
 } contexts[MAX_CONTEXTS];
 
+/* GPUNN_TEST_SHARD=3/8 runs every eighth test from the third on, so that processes can share them.
+ */
+static void add_shard(TCase *tests, const TTest *test, int count)
+{
+    static long added;
+    const char *text = getenv("GPUNN_TEST_SHARD");
+    char *rest = NULL;
+    long shard = strtol(text ? text : "1/1", &rest, 10);
+    long shards = *rest == '/' ? strtol(rest + 1, NULL, 10) : 0;
+    for (int i = 0; i < count; i++)
+        if (shards < 1 || added++ % shards == shard - 1)
+            tcase_add_loop_test(tests, test, i, i + 1);
+}
+
 void test_add(const TTest *test, int count)
 {
-    tcase_add_loop_test(cpu_tests, test, 0, count);
+    add_shard(cpu_tests, test, count);
 }
 
 void test_add_gpu(const TTest *test, int count)
 {
     if (have_gpu)
-        tcase_add_loop_test(gpu_tests, test, 0, count);
+        add_shard(gpu_tests, test, count);
     else
         test_skip(test->name, count, "no usable GPU");
 }
