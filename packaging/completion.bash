@@ -10,12 +10,12 @@ _gpunn() {
         compopt -o dirnames +o default 2>/dev/null
         return 0
         ;;
-    --for | --baseline | --case | --method) return 0 ;;
+    --for | --baseline | --case | --method | --timeout) return 0 ;;
     --pid) words=$(cd /proc && echo [0-9]*) ;;
     --device) words='auto cpu cuda' ;;
     --plan) words='estimate measure' ;;
     --require) words='cuda nvrtc cublas cufft cusolver cudnn' ;;
-    --cflags | --libs) words='cuda cublas cufft cusolver cudnn cudnn7' ;;
+    --cflags | --libs) words='cuda nvrtc cublas cufft cusolver cudnn cudnn7' ;;
     esac
     if [[ $word == -* ]]; then
         words=$("$1" --help 2>/dev/null | grep -oE -e '--[a-z][a-z-]*' | sort -u)

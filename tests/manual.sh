@@ -35,7 +35,7 @@ completes() {
     same "${COMPREPLY[*]}" "$1"
 }
 
-for page in gpunn-bench.1 gpunn-config.1 gpunn_conv.3 gpunn_fft.3 gpunn_gemm.3 gpunn.7; do
+for page in gpunn-bench.1 gpunn-config.1 gpunn_{check,conv,fft,gemm}.3 gpunn.7; do
     check "$page is well formed" is_well_formed $page
 done
 check 'gpunn-config(1) describes each option' describes_each_option gpunn-config
