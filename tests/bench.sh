@@ -130,6 +130,9 @@ bad_files_and_options_are_named() {
     printf 'f\0f\0t\0\n\0' >wide
     bench 2 wide
     grep -q 'wide:1: .*not UTF-8' err
+    printf 'fft size=4 # one\rfft size=8\r' >old
+    bench 2 old
+    grep -q 'old:1: lines end in CR alone' err
     bench 2 --plan best --case 'fft size=4'
     grep -q "'best' is not estimate or measure" err
     bench 2 --method nonesuch --case 'fft size=4'

@@ -56,7 +56,10 @@ static bool read_lines(const char *path, line_reader reader, reading *state)
     bool going = true;
     for (int number = 1; going && fgets(line, sizeof line, file); number++) {
         size_t mark = strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-        if (!strchr(line, '\n') && !feof(file))
+        const char *ending = line + strcspn(line, "\r");
+        if (ending[strspn(ending, "\r\n")] != '\0')
+            going = bench_complain(path, number, "lines end in CR alone; save it with LF or CRLF");
+        else if (!strchr(line, '\n') && !feof(file))
             going = bench_complain(path, number,
                                    "the line has over 4094 bytes, or the file is not UTF-8 text");
         else
