@@ -263,25 +263,55 @@ static gpunn_status call_by_graph(gpunn_context *context, const verify_job *job,
 {
     gpunn_graph *graph = NULL;
     assert_ok(gpunn_graph_begin(context));
-    assert_ok(plain_call(context, job, operands));
+    gpunn_status status = plain_call(context, job, operands);
     assert_ok(gpunn_graph_end(context, &graph));
     assert_ok(gpunn_graph_launch(context, graph));
-    gpunn_status status = gpunn_context_synchronize(context);
+    assert_ok(gpunn_context_synchronize(context));
     gpunn_graph_destroy(graph);
     return status;
 }
 
-START_TEST(a_first_call_can_be_recorded)
+static verify_job *recorded_job(verify_fft_kind kind, gpunn_type type, int64_t length)
 {
-    verify_fft_spec spec = verify_fft_dense(KIND, TYPE, 3, (const int64_t[]){3, 10, 521}, 2, NULL);
+    verify_fft_spec spec =
+        verify_fft_dense(kind, type, 3, (const int64_t[]){31, 10, length}, 2, NULL);
     verify_job *job = NULL;
     assert_ok(verify_fft_create(test_context(NULL), &spec, &job));
     plain_call = job->call;
     job->call = call_by_graph;
-    test_job(test_context(NULL), job, "recorded");
+    return job;
+}
+
+/* Under the cap, cuFFT's first plan is too large and is dropped during the recording. */
+START_TEST(a_first_call_can_be_recorded)
+{
+    static const int64_t lengths[] = {64, 61, 2 * 127, 127 * 127};
+    gpunn_context *context = capped_context((size_t)32 << 20);
+    for (int index = 0; index < COUNT(lengths); index++) {
+        verify_job *job = recorded_job(KIND, TYPE, lengths[index]);
+        char text[32];
+        snprintf(text, sizeof text, "length %d", (int)lengths[index]);
+        test_job(context, job, text);
+        job->call = plain_call;
+        test_job(context, job, text);
+        verify_job_destroy(job);
+    }
+    gpunn_context_destroy(context);
+}
+END_TEST
+
+START_TEST(a_large_prime_is_recorded_once_planned)
+{
+    gpunn_context *context = capped_context(0);
+    verify_job *job = recorded_job(KIND, TYPE, 521);
+    verify_verdict verdict;
+    assert_fails(verify_job_run(job, context, &verdict), GPUNN_ERROR_UNSUPPORTED, "plan it ahead");
     job->call = plain_call;
-    test_job(test_context(NULL), job, "after recording");
+    test_job(context, job, "before recording");
+    job->call = call_by_graph;
+    test_job(context, job, "recorded");
     verify_job_destroy(job);
+    gpunn_context_destroy(context);
 }
 END_TEST
 
@@ -447,6 +477,7 @@ void test_register(void)
     test_add_devices(planning_needs_no_data, EACH_KIND);
     test_add_devices(a_measured_plan_is_right_and_is_recalled, EACH_KIND);
     test_add_gpu(a_first_call_can_be_recorded, EACH_KIND);
+    test_add_gpu(a_large_prime_is_recorded_once_planned, EACH_KIND);
     test_add(threads_plan_at_once, 1);
     test_add(bad_arguments_are_named, 1);
     test_add(the_reference_matches_the_definition, 16);

@@ -148,7 +148,7 @@ gpunn_status gn_fft_engine_plan(gpunn_context *context, const gn_problem *proble
 gpunn_status gn_fft_engine_run(gpunn_context *context, const gn_plan *plan,
                                const gn_arguments *arguments)
 {
-    const gn_fft_state *state = plan->state;
+    gn_fft_state *state = plan->state;
     const gn_fft_layout *layout = &state->layout;
     const int64_t *shape = layout->side[GN_OUTPUT].shape;
     char *buffers[GN_FFT_BUFFERS] = {arguments->data[0], arguments->data[1], arguments->workspace};

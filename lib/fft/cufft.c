@@ -4,6 +4,13 @@
 #include "core/context.h"
 #include "fft/engine.h"
 
+enum {
+    LARGEST_RADIX = 127
+};
+
+/* Large enough that the launches for a chunk cost nothing beside it. */
+static const size_t most_staging = (size_t)256 << 20;
+
 /* One side in cuFFT's terms: element (b, i, j, k) lies at
  * b * distance + ((i * embed[1] + j) * embed[2] + k) * stride. */
 typedef struct cufft_side {
@@ -59,9 +66,17 @@ static bool takes(const gn_fft_layout *layout, int index)
     return gn_type_is_complex(tensor->type) || pairs;
 }
 
+/* Planning that algorithm during a capture fails in cuFFT 12.0, and has crashed older ones. */
+static bool needs_bluestein(int64_t length)
+{
+    for (int64_t factor = 2; factor <= LARGEST_RADIX; factor++)
+        while (length % factor == 0)
+            length /= factor;
+    return length > 1;
+}
+
 static gpunn_status plan_core(const gpunn_context *context, gn_fft_core *core)
 {
-    (void)context;
     static const cufftType types[GN_FFT_KINDS][2] = {
         [GN_FFT] = {CUFFT_C2C, CUFFT_Z2Z},
         [GN_IFFT] = {CUFFT_C2C, CUFFT_Z2Z},
@@ -76,8 +91,14 @@ static gpunn_status plan_core(const gpunn_context *context, gn_fft_core *core)
         return gn_decline("cuFFT cannot describe its layout");
     int rank = signal->rank - 1;
     long long lengths[GPUNN_FFT_MAX_AXES];
-    for (int axis = 0; axis < rank; axis++)
+    for (int axis = 0; axis < rank; axis++) {
         lengths[axis] = signal->shape[1 + axis];
+        if (needs_bluestein(lengths[axis]) && gn_device_capturing(&context->device))
+            return gn_decline("cuFFT cannot plan length %lld, which has a prime factor above %d, "
+                              "while a graph is being recorded; make the call once before, or plan "
+                              "it ahead",
+                              lengths[axis], LARGEST_RADIX);
+    }
 
     /* In place, the real side is described with its padding, even when there is one row. */
     bool basic = input.dense && output.dense;
@@ -96,12 +117,15 @@ static gpunn_status plan_core(const gpunn_context *context, gn_fft_core *core)
                     types[layout->kind][gn_fft_is_f64(layout)], signal->shape[0], &core->workspace);
 }
 
-static gpunn_status run_core(const gpunn_context *context, const gn_fft_core *core, void *input,
+static gpunn_status run_core(const gpunn_context *context, gn_fft_core *core, void *input,
                              void *output, void *workspace)
 {
-    GN_TRY(GN_CUFFT(cufftSetStream, core->handle.number, context->device.stream));
-    if (workspace)
+    if (core->stream != context->device.stream)
+        GN_TRY(GN_CUFFT(cufftSetStream, core->handle.number, context->device.stream));
+    core->stream = context->device.stream;
+    if (core->work_area != workspace)
         GN_TRY(GN_CUFFT(cufftSetWorkArea, core->handle.number, workspace));
+    core->work_area = workspace;
     return GN_CUFFT(cufftXtExec, core->handle.number, input, output,
                     gn_fft_is_inverse(core->layout.kind) ? CUFFT_INVERSE : CUFFT_FORWARD);
 }
@@ -122,19 +146,10 @@ static const gn_fft_engine engine = {
     .destroy = destroy_core,
 };
 
-/* The variants stage more or less at a time: a small chunk stays in the L2 cache between the
- * passes, and a large one needs fewer launches. */
 static gpunn_status plan_cufft(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
-    size_t cache = (size_t)context->device.l2_size;
-    const size_t most_staging[] = {(size_t)256 << 20, cache / 2, cache / 3, cache / 5};
-    const gn_fft_state *state = plan->state;
     GN_TRY(gn_library_load(GN_LIBRARY_CUFFT));
-    GN_TRY(gn_fft_engine_plan(context, problem, &engine,
-                              most_staging[(size_t)plan->variant % GN_COUNT(most_staging)], plan));
-    if (plan->variant == 0 && state->whole.staging > cache / 5)
-        plan->variants = (int)GN_COUNT(most_staging);
-    return GPUNN_OK;
+    return gn_fft_engine_plan(context, problem, &engine, most_staging, plan);
 }
 
 const gn_method gn_fft_cufft = {

@@ -6,7 +6,9 @@
 #ifndef GN_FFT_ENGINE_H
 #define GN_FFT_ENGINE_H
 
+#include "device/kernel.h"
 #include "fft/fft.h"
+#include "fft/hermitian_kernel.h"
 
 /* A library's plan. */
 typedef struct gn_fft_core {
@@ -17,6 +19,7 @@ typedef struct gn_fft_core {
         void *pointer;
         int number;
     } handle;
+    void *stream, *work_area; /* what cuFFT was last told; a new plan has NULL */
 } gn_fft_core;
 
 typedef struct gn_fft_engine {
@@ -29,8 +32,8 @@ typedef struct gn_fft_engine {
 
     /* Given the core's layout. Sets `exists` once there is something to destroy. */
     gpunn_status (*plan)(const gpunn_context *context, gn_fft_core *core);
-    gpunn_status (*run)(const gpunn_context *context, const gn_fft_core *core, void *input,
-                        void *output, void *workspace);
+    gpunn_status (*run)(const gpunn_context *context, gn_fft_core *core, void *input, void *output,
+                        void *workspace);
     void (*destroy)(gn_fft_core *core);
 } gn_fft_engine;
 
@@ -52,6 +55,11 @@ typedef struct gn_fft_pass {
     double alpha, beta;
 } gn_fft_pass;
 
+typedef struct gn_fft_hermitian {
+    gn_kernel kernel;
+    hermitian_parameters parameters;
+} gn_fft_hermitian;
+
 /* The work on a chunk of one size. */
 typedef struct gn_fft_chunk {
     gn_fft_layout layout;
@@ -62,6 +70,9 @@ typedef struct gn_fft_chunk {
     /* Staging, four pieces of symmetry, and the way back. The core runs after `before` of them. */
     gn_fft_pass pass[6];
     int before, passes;
+
+    bool has_hermitian; /* in place of the passes before the core */
+    gn_fft_hermitian hermitian;
 } gn_fft_chunk;
 
 typedef struct gn_fft_state {
@@ -89,7 +100,13 @@ gpunn_status gn_fft_chunk_plan_passes(gpunn_context *context, const gn_problem *
                                       gn_plan *plan, gn_fft_chunk *chunk);
 
 gpunn_status gn_fft_chunk_run(gpunn_context *context, const gn_fft_engine *engine,
-                              const gn_fft_chunk *chunk, char *const *buffers);
+                              gn_fft_chunk *chunk, char *const *buffers);
+
+/* Returns false if the kernel cannot take this input, or cannot be had. */
+bool gn_fft_hermitian_plan(gpunn_context *context, const gn_fft_layout *layout, double scale,
+                           gn_fft_hermitian *stage);
+gpunn_status gn_fft_hermitian_run(const gpunn_context *context, const gn_fft_hermitian *stage,
+                                  const void *input, void *staged);
 
 /* The alignment of an address `bytes` past one that has `alignment`. */
 static inline size_t gn_fft_align(size_t alignment, int64_t bytes)

@@ -142,7 +142,7 @@ static gpunn_status plan_measured(const gpunn_context *context, gn_fft_core *cor
     return plan_core(context, core, true);
 }
 
-static gpunn_status run_core(const gpunn_context *context, const gn_fft_core *core, void *input,
+static gpunn_status run_core(const gpunn_context *context, gn_fft_core *core, void *input,
                              void *output, void *workspace)
 {
     (void)context;

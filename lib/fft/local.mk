@@ -1,6 +1,7 @@
 library_sources += lib/fft/chunks.c lib/fft/cufft.c lib/fft/engine.h lib/fft/fft.c lib/fft/fft.h \
-	lib/fft/fftw.c lib/fft/layout.c lib/fft/passes.c \
+	lib/fft/fftw.c lib/fft/hermitian_kernel.c lib/fft/layout.c lib/fft/passes.c \
 	lib/vendor/cufft.c lib/vendor/cufft.h lib/vendor/fftw.c lib/vendor/fftw.h
+kernel_files += lib/fft/hermitian_kernel.cu lib/fft/hermitian_kernel.h
 verify_sources += verify/dft.c verify/dft.h verify/fft.c verify/fft.h
 
 test_programs += tests/fft tests/fft_large

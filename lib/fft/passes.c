@@ -129,11 +129,23 @@ static gpunn_status add_symmetry(const pass_planner *planner, double scale, view
     return GPUNN_OK;
 }
 
+static gpunn_status stage_input(const pass_planner *planner, double scale, view input, view staged)
+{
+    const gn_fft_state *state = planner->plan->state;
+    gn_fft_chunk *chunk = planner->chunk;
+    bool needs_symmetry = chunk->layout.kind == GN_IRFFT && state->engine->needs_symmetry;
+    chunk->has_hermitian = needs_symmetry && gn_fft_hermitian_plan(planner->context, &chunk->layout,
+                                                                   scale, &chunk->hermitian);
+    if (chunk->has_hermitian)
+        return GPUNN_OK;
+    GN_TRY(add_pass(planner, scale, &input, false, 0, &staged));
+    return needs_symmetry ? add_symmetry(planner, scale, input, staged) : GPUNN_OK;
+}
+
 gpunn_status gn_fft_chunk_plan_passes(gpunn_context *context, const gn_problem *problem,
                                       gn_plan *plan, gn_fft_chunk *chunk)
 {
     const pass_planner planner = {context, problem, plan, chunk};
-    const gn_fft_state *state = plan->state;
     view given[GN_FFT_SIDES];
     view staged[GN_FFT_SIDES];
     for (int side = 0; side < GN_FFT_SIDES; side++) {
@@ -146,9 +158,7 @@ gpunn_status gn_fft_chunk_plan_passes(gpunn_context *context, const gn_problem *
     if (is_staged(chunk, GN_FFT_INPUT)) {
         double early = is_staged(chunk, GN_OUTPUT) ? 1 : scale;
         scale /= early;
-        GN_TRY(add_pass(&planner, early, &given[GN_FFT_INPUT], false, 0, &staged[GN_FFT_INPUT]));
-        if (chunk->layout.kind == GN_IRFFT && state->engine->needs_symmetry)
-            GN_TRY(add_symmetry(&planner, early, given[GN_FFT_INPUT], staged[GN_FFT_INPUT]));
+        GN_TRY(stage_input(&planner, early, given[GN_FFT_INPUT], staged[GN_FFT_INPUT]));
     }
     chunk->before = chunk->passes;
     if (is_staged(chunk, GN_OUTPUT))
@@ -175,8 +185,11 @@ static gpunn_status run_pass(gpunn_context *context, const gn_fft_pass *pass, ch
 }
 
 gpunn_status gn_fft_chunk_run(gpunn_context *context, const gn_fft_engine *engine,
-                              const gn_fft_chunk *chunk, char *const *buffers)
+                              gn_fft_chunk *chunk, char *const *buffers)
 {
+    if (chunk->has_hermitian)
+        GN_TRY(gn_fft_hermitian_run(context, &chunk->hermitian, buffers[GN_FFT_INPUT],
+                                    address(buffers, chunk->place[GN_FFT_INPUT])));
     for (int index = 0; index < chunk->before; index++)
         GN_TRY(run_pass(context, &chunk->pass[index], buffers));
     void *workspace = chunk->core.workspace ? buffers[GN_FFT_WORKSPACE] + chunk->staging : NULL;
