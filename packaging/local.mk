@@ -31,4 +31,4 @@ clean-local:
 
 EXTRA_DIST += $(tarball_checks:%=packaging/checks/%.sh) packaging/checks/abi.sh gpunn.spec \
 	packaging/checks/common.sh packaging/bundle packaging/completion.bash packaging/libgpunn.abi \
-	packaging/rpmlint.toml
+	packaging/private-types.abignore packaging/rpmlint.toml

@@ -9,7 +9,7 @@ baseline=$srcdir/packaging/libgpunn.abi
 describe() {
     need abidw
     readelf -S "$library" | grep -q debug_info || same 'a library built without -g' 'types to compare'
-    abidw --headers-dir "$srcdir/include" --drop-private-types --exported-interfaces-only \
+    abidw --suppressions "$srcdir/packaging/private-types.abignore" --exported-interfaces-only \
         --no-architecture --no-comp-dir-path --no-corpus-path --no-elf-needed --no-show-locs \
         --short-locs --type-id-style hash --out-file "$1" "$library"
 }
