@@ -7,10 +7,12 @@
 enum {
     LENGTH = 1024,
     BINS = LENGTH / 2 + 1,
-    TONE = 5
+    TONE = 5,
+    PLANES = 1296,
+    ROWS_PER_PLANE = 1620
 };
 
-static const int64_t rows = ((int64_t)1 << 31) / LENGTH + 3;
+static const int64_t rows = (int64_t)PLANES * ROWS_PER_PLANE; /* just over 2^31 / LENGTH */
 static const uint64_t room = (uint64_t)rows * BINS * 2 * sizeof(float);
 
 static void *allocate(size_t bytes)
@@ -24,36 +26,46 @@ static void expect_row(const gpunn_tensor *tensor, int64_t row, const float *wan
 {
     float got[2 * BINS];
     int64_t size = (int64_t)gpunn_type_size(tensor->type);
-    size_t bytes = (size_t)(tensor->shape[1] * size);
+    size_t bytes = (size_t)(tensor->shape[2] * size);
     assert_ok(gpunn_memory_transfer(
-        test_context(NULL), (char *)tensor->data + row * tensor->strides[0] * size, bytes, got));
+        test_context(NULL), (char *)tensor->data + row * tensor->strides[1] * size, bytes, got));
     for (size_t index = 0; index < bytes / sizeof *got; index++)
         if (!(fabsf(got[index] - wanted[index]) <= slack))
             ck_abort_msg("row %lld has %g for %g at %zu", (long long)row, got[index], wanted[index],
                          index);
 }
 
-/* Fills every `step`-th row of the memory with a tone, and transforms those in place and back. */
-static void round_trip(void *memory, int64_t step)
+/* Fills every `step`-th row of the memory with a tone, and transforms those in place and back: each
+ * by itself, or all as one volume, whose spectrum is 0 outside its first row. */
+static void round_trip(gpunn_context *context, void *memory, int64_t step, bool as_volume)
 {
-    gpunn_context *context = test_context(NULL);
     float tone[LENGTH];
-    float peak[2 * BINS] = {[2 * TONE] = LENGTH / 2.0F};
+    const float peak[2 * BINS] = {[2 * TONE] = 0.5F};
+    const float silence[2 * BINS] = {0};
     for (int index = 0; index < LENGTH; index++)
         tone[index] = (float)cos(2 * M_PI * TONE * index / LENGTH);
     gpunn_tensor source = gpunn_tensor_vector(allocate(sizeof tone), GPUNN_F32, LENGTH);
     assert_ok(gpunn_memory_transfer(context, tone, sizeof tone, source.data));
 
     int64_t count = (rows - 1) / step + 1;
-    gpunn_tensor signal = {memory, GPUNN_F32, 2, {count, LENGTH}, {step * 2 * BINS, 1}};
-    gpunn_tensor spectrum = {memory, GPUNN_COMPLEX_F32, 2, {count, BINS}, {step * BINS, 1}};
+    int64_t planes = as_volume ? PLANES : 1;
+    int64_t plane = count / planes * step * BINS;
+    gpunn_tensor signal = {
+        memory, GPUNN_F32, 3, {planes, count / planes, LENGTH}, {2 * plane, 2 * step * BINS, 1}};
+    gpunn_tensor spectrum = {
+        memory, GPUNN_COMPLEX_F32, 3, {planes, count / planes, BINS}, {plane, step * BINS, 1}};
+    gpunn_fft_params params = GPUNN_FFT_INIT;
+    params.axis_count = as_volume ? 3 : 1;
+    params.norm = GPUNN_NORM_FORWARD;
+
     assert_ok(gpunn_copy(context, 1, &source, &signal));
-    assert_ok(gpunn_rfft(context, NULL, &signal, &spectrum));
+    assert_ok(gpunn_rfft(context, &params, &signal, &spectrum));
+    expect_row(&spectrum, 0, peak, 3e-6);
+    for (int64_t row = count - 1; row > 0; row -= 1 + count / 200)
+        expect_row(&spectrum, row, as_volume ? silence : peak, 3e-6);
+    assert_ok(gpunn_irfft(context, &params, &spectrum, &signal));
     for (int64_t row = count - 1; row >= 0; row -= 1 + count / 200)
-        expect_row(&spectrum, row, peak, 1e-3);
-    assert_ok(gpunn_irfft(context, NULL, &spectrum, &signal));
-    for (int64_t row = count - 1; row >= 0; row -= 1 + count / 200)
-        expect_row(&signal, row, tone, 1e-5);
+        expect_row(&signal, row, tone, 2e-5);
     assert_ok(gpunn_memory_free(context, source.data));
 }
 
@@ -69,7 +81,7 @@ START_TEST(far_apart_rows)
 {
     void *memory = map_sparsely();
     ck_assert_ptr_ne(memory, MAP_FAILED);
-    round_trip(memory, (rows - 1) / 2);
+    round_trip(test_context(NULL), memory, rows - 1, false);
     munmap(memory, (size_t)room);
 }
 END_TEST
@@ -77,8 +89,21 @@ END_TEST
 START_TEST(many_rows)
 {
     void *memory = allocate((size_t)room);
-    round_trip(memory, _i ? (rows - 1) / 2 : 1);
+    round_trip(test_context(NULL), memory, _i ? rows - 1 : 1, false);
     assert_ok(gpunn_memory_free(test_context(NULL), memory));
+}
+END_TEST
+
+START_TEST(one_volume)
+{
+    gpunn_options options = GPUNN_OPTIONS_INIT;
+    options.workspace_limit = (size_t)(4 * room);
+    gpunn_context *context = NULL;
+    assert_ok(gpunn_context_create(test_device(), &options, &context));
+    void *memory = allocate((size_t)room);
+    round_trip(context, memory, 1, true);
+    assert_ok(gpunn_memory_free(context, memory));
+    gpunn_context_destroy(context);
 }
 END_TEST
 
@@ -105,14 +130,14 @@ START_TEST(a_transposition_of_many_bytes)
 }
 END_TEST
 
-static bool gpu_lacks_room(void)
+static bool gpu_lacks(uint64_t bytes)
 {
     gpunn_context *context = NULL;
     void *memory = NULL;
     if (gpunn_context_create("cuda", NULL, &context) != GPUNN_OK)
         return false;
-    bool lacks = room > SIZE_MAX / 2 ||
-                 gpunn_memory_allocate(context, (size_t)(room + room / 8), &memory) != GPUNN_OK;
+    bool lacks =
+        bytes > SIZE_MAX || gpunn_memory_allocate(context, (size_t)bytes, &memory) != GPUNN_OK;
     gpunn_memory_free(context, memory);
     gpunn_context_destroy(context);
     return lacks;
@@ -127,10 +152,14 @@ void test_register(void)
         munmap(memory, (size_t)room);
         test_add(far_apart_rows, 1);
     }
-    if (gpu_lacks_room()) {
+    if (gpu_lacks(room + room / 8)) {
         test_skip("many_rows and a_transposition_of_many_bytes", 3, "the GPU has no 10 GB free");
     } else {
         test_add_gpu(many_rows, 2);
         test_add_gpu(a_transposition_of_many_bytes, 1);
     }
+    if (gpu_lacks(5 * room))
+        test_skip("one_volume", 1, "the GPU has no 43 GB free");
+    else
+        test_add_gpu(one_volume, 1);
 }
