@@ -384,7 +384,7 @@ static void check_one_cuda(walk *w)
 static gn_file *open_subject(gn_check *check, const char **path)
 {
     gn_host *host = check->host;
-    const gn_root here = {check->pool, ""};
+    const gn_root here = gn_own_root(check->pool);
     const char *real = gn_root_resolve(&here, *path);
     const char *prefix = host->root.prefix;
     if (*prefix && real && gn_starts(real, prefix) && real[strlen(prefix)] == '/')

@@ -20,6 +20,7 @@ typedef struct entry {
 typedef struct tree {
     gn_search *search;
     gn_pool *pool;
+    gn_root here; /* the tree is made in our root, whichever is searched */
     const char *folder;
     gn_list wanted, made; /* of entry: the new tree, and what the last run left */
 } tree;
@@ -195,7 +196,7 @@ static const char *path_of(const tree *t, const char *name)
 static bool is_ours(const tree *t, const char *name)
 {
     const entry *made = find(&t->made, name);
-    const char *target = made ? gn_root_link(&(gn_root){t->pool, ""}, path_of(t, name)) : NULL;
+    const char *target = made ? gn_root_link(&t->here, path_of(t, name)) : NULL;
     return target && strcmp(target, made->target) == 0;
 }
 
@@ -208,7 +209,7 @@ static gpunn_status refuse(const tree *t, const char *name)
 static gpunn_status survey(tree *t)
 {
     struct stat status;
-    const char *text = gn_root_read(&(gn_root){t->pool, ""}, path_of(t, manifest), NULL);
+    const char *text = gn_root_read(&t->here, path_of(t, manifest), NULL);
     if (lstat(path_of(t, manifest), &status) == 0 &&
         (!S_ISREG(status.st_mode) || !text || !gn_starts(text, heading)))
         return refuse(t, manifest);
@@ -269,13 +270,14 @@ static gpunn_status build(tree *t)
 static gpunn_status link_root(gn_toolkit *toolkit)
 {
     tree t = {.search = &toolkit->search, .pool = &toolkit->pool, .folder = toolkit->argument};
+    t.here = gn_own_root(t.pool);
     if (!t.folder || !*t.folder)
         return gn_invalid("the folder's name is empty");
     if (*t.folder != '/')
         t.folder = gn_path(t.pool, ".", t.folder);
     /* A tree that is searched would otherwise be linked to itself. */
-    toolkit->search.avoided = gn_root_resolve(&(gn_root){t.pool, ""}, t.folder);
-    if (toolkit->search.avoided && !gn_root_exists(&(gn_root){t.pool, ""}, path_of(&t, manifest)))
+    toolkit->search.avoided = gn_root_resolve(&t.here, t.folder);
+    if (toolkit->search.avoided && !gn_root_exists(&t.here, path_of(&t, manifest)))
         toolkit->search.avoided = NULL;
     GN_TRY(plan(&t, toolkit->cudnn7));
     GN_TRY(survey(&t));

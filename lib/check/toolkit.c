@@ -84,7 +84,8 @@ static const char *moved_libdir(gn_pool *pool)
 {
     const char *own = gn_own_file(pool);
     const char *folder = own ? gn_folder(pool, own) : NULL;
-    const char *configured = gn_root_resolve(&(gn_root){pool, ""}, GN_LIBDIR);
+    const gn_root here = gn_own_root(pool);
+    const char *configured = gn_root_resolve(&here, GN_LIBDIR);
     bool stays =
         !folder || gn_ends(folder, "/.libs") || (configured && strcmp(folder, configured) == 0);
     return stays ? NULL : folder;

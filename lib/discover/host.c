@@ -69,7 +69,7 @@ gn_file *gn_host_loaded(gn_host *host, const char *soname)
 const char *gn_own_file(gn_pool *pool)
 {
     Dl_info info;
-    const gn_root root = {pool, ""};
+    const gn_root root = gn_own_root(pool);
     if (!dladdr(gn_library_path, &info) || !info.dli_fname || !strchr(info.dli_fname, '/'))
         return NULL;
     return gn_root_resolve(&root, info.dli_fname);
@@ -244,7 +244,8 @@ static void read_processor(gn_host *host)
 
 gpunn_status gn_host_open(gn_host *host, gn_pool *pool, const char *sysroot, int pid)
 {
-    *host = (gn_host){.pool = pool, .root = {pool, ""}, .pid = pid, .foreign = sysroot != NULL};
+    *host =
+        (gn_host){.pool = pool, .root = gn_own_root(pool), .pid = pid, .foreign = sysroot != NULL};
     if (sysroot) {
         const char *prefix = gn_root_resolve(&host->root, sysroot);
         if (!prefix || !gn_root_is_folder(&host->root, prefix))
@@ -252,6 +253,7 @@ gpunn_status gn_host_open(gn_host *host, gn_pool *pool, const char *sysroot, int
         host->root.prefix = strcmp(prefix, "/") == 0 ? "" : prefix;
     }
     GN_TRY(pid ? read_other_process(host) : read_own_process(host));
+    gn_root_remember(&host->root);
     gn_host_read_machine(host);
     read_processor(host);
     gn_host_read_loader(host);

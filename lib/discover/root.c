@@ -10,17 +10,57 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum {
     MAX_LINKS = 40,
-    MAX_READ = 16 << 20
+    MAX_READ = 16 << 20,
+    SLOTS = 1024
 };
+
+/* What is known of a path whose folder has no links. A newer path takes an older one's slot. */
+typedef struct fact {
+    const char *path;
+    const char *target; /* if it is a link */
+    int error;          /* if it cannot be reached */
+    bool listed;
+    gn_list names;
+} fact;
+
+struct gn_root_memory {
+    fact *slots[SLOTS];
+};
+
+void gn_root_remember(gn_root *root)
+{
+    root->memory = gn_allocate(root->pool, sizeof *root->memory);
+}
 
 static const char *read_link(gn_pool *pool, const char *path)
 {
     char target[PATH_MAX];
     ssize_t length = readlink(path, target, sizeof target);
     return length > 0 ? gn_substring(pool, target, (size_t)length) : NULL;
+}
+
+static const char *with_prefix(const gn_root *root, const char *real)
+{
+    return *root->prefix ? gn_path(root->pool, root->prefix, real + 1) : real;
+}
+
+static fact *learn(const gn_root *root, const char *path)
+{
+    fact **slot =
+        root->memory ? &root->memory->slots[XXH3_64bits(path, strlen(path)) % SLOTS] : NULL;
+    if (slot && *slot && strcmp((*slot)->path, path) == 0)
+        return *slot;
+    fact *known = gn_allocate(root->pool, sizeof *known);
+    known->path = path;
+    known->target = read_link(root->pool, with_prefix(root, path));
+    known->error = known->target || errno == EINVAL ? 0 : errno;
+    if (slot)
+        *slot = known;
+    return known;
 }
 
 static const char *resolve_inside(const gn_root *root, const char *rest)
@@ -34,12 +74,14 @@ static const char *resolve_inside(const gn_root *root, const char *rest)
             done = gn_folder(pool, done);
         if (strcmp(name, "..") == 0 || strcmp(name, ".") == 0)
             continue;
-        const char *next = gn_path(pool, done, name);
-        const char *target = read_link(pool, gn_format(pool, "%s%s", root->prefix, next));
-        if (!target && errno != EINVAL)
+        const fact *next = learn(root, gn_path(pool, done, name));
+        const char *target = next->target;
+        if (next->error) {
+            errno = next->error;
             return NULL;
+        }
         if (!target) {
-            done = next;
+            done = next->path;
         } else if (++links > MAX_LINKS) {
             errno = ELOOP;
             return NULL;
@@ -53,21 +95,18 @@ static const char *resolve_inside(const gn_root *root, const char *rest)
 
 const char *gn_root_resolve(const gn_root *root, const char *path)
 {
-    if (*root->prefix)
+    if (*root->prefix || (root->memory && *path == '/'))
         return resolve_inside(root, path);
-    /* Most paths that we try do not exist, and one call says so. */
     char real[PATH_MAX];
-    if (access(path, F_OK) != 0 || !realpath(path, real))
+    if (!realpath(path, real))
         return NULL;
     return gn_substring(root->pool, real, strlen(real));
 }
 
 const char *gn_root_outside(const gn_root *root, const char *path)
 {
-    if (!*root->prefix)
-        return path;
-    const char *real = resolve_inside(root, path);
-    return real ? gn_format(root->pool, "%s%s", root->prefix, real) : NULL;
+    const char *real = gn_root_resolve(root, path);
+    return real ? with_prefix(root, real) : NULL;
 }
 
 static mode_t file_type(const gn_root *root, const char *path)
@@ -79,7 +118,7 @@ static mode_t file_type(const gn_root *root, const char *path)
 
 bool gn_root_exists(const gn_root *root, const char *path)
 {
-    return file_type(root, path) != 0;
+    return gn_root_resolve(root, path) != NULL;
 }
 
 bool gn_root_is_folder(const gn_root *root, const char *path)
@@ -123,17 +162,22 @@ const char *gn_root_read(const gn_root *root, const char *path, size_t *size)
 gn_list gn_root_list(const gn_root *root, const char *folder, const char *pattern)
 {
     gn_list names = {0};
-    const char *outside = gn_root_outside(root, folder);
-    DIR *listing = outside ? opendir(outside) : NULL;
-    if (!listing)
+    const char *real = gn_root_resolve(root, folder);
+    if (!real)
         return names;
-    size_t literal = strcspn(pattern, "*?[");
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (strncmp(pattern, entry->d_name, literal) == 0 &&
-            fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
-            gn_list_add(root->pool, &names,
+    fact *known = learn(root, real);
+    DIR *listing = known->listed ? NULL : opendir(with_prefix(root, real));
+    known->listed = true;
+    if (listing) {
+        for (const struct dirent *entry; (entry = readdir(listing));)
+            gn_list_add(root->pool, &known->names,
                         gn_substring(root->pool, entry->d_name, strlen(entry->d_name)));
-    closedir(listing);
+        closedir(listing);
+    }
+    size_t literal = strcspn(pattern, "*?[");
+    GN_EACH (const char, name, known->names)
+        if (strncmp(pattern, name, literal) == 0 && fnmatch(pattern, name, FNM_PERIOD) == 0)
+            gn_list_add(root->pool, &names, name);
     gn_list_sort_newest(&names);
     return names;
 }

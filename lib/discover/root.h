@@ -6,8 +6,18 @@
 
 typedef struct gn_root {
     gn_pool *pool;
-    const char *prefix; /* "" for our own root */
+    const char *prefix;            /* "" for our own root */
+    struct gn_root_memory *memory; /* of folders and links already looked at; or NULL */
 } gn_root;
+
+/* Our own root, without memory. */
+static inline gn_root gn_own_root(gn_pool *pool)
+{
+    return (gn_root){pool, "", NULL};
+}
+
+/* From now on, takes each folder to stay as it was when first seen. */
+void gn_root_remember(gn_root *root);
 
 /* The path without links, "." or "..", or NULL with errno set if there is no such file. */
 const char *gn_root_resolve(const gn_root *root, const char *path);

@@ -22,3 +22,12 @@ endif
 
 CLEANFILES += tests/fake-driver.so
 EXTRA_DIST += tests/discover/fake_driver.c
+
+EXTRA_PROGRAMS = tests/search-time
+tests_search_time_SOURCES = tests/discover/search_time.c
+tests_search_time_LDADD = libinternal.la
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+bench-search: tests/search-time$(EXEEXT)
+	@tests/search-time$(EXEEXT)
+.PHONY: bench-search
