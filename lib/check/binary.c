@@ -166,10 +166,9 @@ static void add_library(walk *w, const char *name, const gn_lookup *lookup)
     gn_copy *copy = gn_copy_at(search, family, lookup->path);
     gn_copy_judge(search, copy);
     gn_list_add(search->pool, &w->copies, copy);
-    gn_component(
-        w->check, gn_families[family].name, lookup->file->path,
-        gn_version_text(search->pool, copy->version),
-        gn_format(search->pool, "for %s, through %s", describe_need(w, name), lookup->origin));
+    gn_component(w->check, gn_families[family].name, lookup->file->path,
+                 gn_version_text(search->pool, copy->version),
+                 gn_format(search->pool, "for %s, through %s", name, lookup->origin));
 
     if (copy->verdict >= GN_UNSUITED)
         gn_error(w->check, copy->flaw.code, gn_families[family].name, copy->flaw.fix, "%s",

@@ -51,15 +51,35 @@ static bool may_run_programs(const gn_check *check)
 static void read_settings(gn_check *check)
 {
     gn_settings settings;
+    char value[256] = "";
+    gpunn_status status = GPUNN_OK;
     if (check->host->foreign)
         return;
-    if (gn_libraries_disabled(&check->off) != GPUNN_OK ||
-        gn_settings_resolve(NULL, NULL, &settings) != GPUNN_OK) {
-        gn_error(check, "setting-invalid", "gpunn", "env | grep ^GPUNN_  # then correct it", "%s",
+    if (check->host->pid) {
+        const char *its = gn_host_variable(check->host, "GPUNN_DISABLE");
+        status = gn_setting_read("DISABLE", false, value, sizeof value);
+        if (status == GPUNN_OK)
+            status = gn_libraries_disabled_by(its && *its ? its : value, &check->off);
+    } else if ((status = gn_libraries_disabled(&check->off)) == GPUNN_OK) {
+        status = gn_settings_resolve(NULL, NULL, &settings);
+    }
+    if (status != GPUNN_OK) {
+        gn_error(check, "setting-invalid", "gpunn",
+                 "env | grep ^GPUNN_; cat " GN_SYSCONFDIR "/gpunn.conf  # then correct it", "%s",
                  gpunn_last_error());
         check->live = false;
     }
     check->search.disabled = (check->off & GN_NVIDIA_LIBRARIES) >> GN_LIBRARY_DRIVER;
+}
+
+bool gn_report_disabled(gn_check *check, gn_library library)
+{
+    if (check->off >> library & 1)
+        gn_finding(check,
+                   check->required >> library & 1 ? GPUNN_SEVERITY_ERROR : GPUNN_SEVERITY_NOTE,
+                   "turned-off", gn_library_name(library), "", "%s is turned off by %s",
+                   gn_library_name(library), gn_why_disabled(library));
+    return check->off >> library & 1;
 }
 
 static void check_cuda(gn_check *check)
@@ -99,7 +119,7 @@ static gpunn_status diagnose(void *user)
     }
     read_settings(check);
     if (check->live)
-        gn_probe_run(check->host, options->timeout, &check->probe);
+        gn_probe_run(check->host, check->off, options->timeout, &check->probe);
     check_cuda(check);
     gn_check_cpu(check);
     return gn_report_finish(check);

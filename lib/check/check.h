@@ -33,6 +33,9 @@ typedef struct gn_check {
 /* check.c: the caller's options, which may be NULL, over the defaults. */
 gpunn_status gn_check_options_read(const gpunn_check_options *given, gpunn_check_options *options);
 
+/* Returns whether the library is turned off, and if so says it. */
+bool gn_report_disabled(gn_check *check, gn_library library);
+
 /* report.c */
 void gn_finding(gn_check *check, gpunn_severity severity, const char *code, const char *component,
                 const char *fix, const char *format, ...) GN_PRINTF(6, 7);

@@ -219,14 +219,9 @@ static void report_age(gn_check *check, const gn_copy *chosen)
 void gn_check_family(gn_check *check, gn_family family)
 {
     gn_search *search = &check->search;
-    if (search->disabled >> family & 1) {
-        gn_library_claim(gn_library_of(family));
-        gn_finding(check,
-                   check->required >> gn_library_of(family) & 1 ? GPUNN_SEVERITY_ERROR
-                                                                : GPUNN_SEVERITY_NOTE,
-                   "turned-off", gn_families[family].name, "", "%s", gpunn_last_error());
+    if (family == GN_CUDART_FAMILY ? check->off >> GN_LIBRARY_DRIVER & 1
+                                   : gn_report_disabled(check, gn_library_of(family)))
         return;
-    }
     const gn_copy *chosen = gn_choose(search, family);
     const gn_copy *nearest = gn_nearest(search, family);
     if (!chosen)

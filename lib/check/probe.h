@@ -2,13 +2,10 @@
  *
  * It is run as
  *     probe-0 LIBRARY together|in-turn DONE BLAMED [FILE...]
- * where DONE and BLAMED are sets of steps, and each FILE is loaded first. It writes lines of
- * tab-separated fields to descriptor 3:
- *     begin STEP
- *     end   STEP STATUS VERIFIED VERSION PATH MESSAGE
- *     init  RESULT CUDA ORDINAL
- *     card  CAPABILITY NAME
- *     context RESULT */
+ * where DONE and BLAMED are sets of steps (a library that is off counts as blamed), and each FILE
+ * is loaded first. It writes lines of tab-separated fields to descriptor 3: begin STEP end   STEP
+ * STATUS VERIFIED VERSION PATH MESSAGE init  RESULT CUDA ORDINAL card  CAPABILITY NAME context
+ * RESULT */
 #ifndef GN_CHECK_PROBE_H
 #define GN_CHECK_PROBE_H
 
@@ -41,6 +38,7 @@ typedef struct gn_step {
 } gn_step;
 
 typedef struct gn_probe {
+    unsigned off;
     const char *failure; /* why it could not be run, or NULL */
     gn_step steps[GN_STEP_COUNT];
     bool answered; /* the driver did */
@@ -51,8 +49,9 @@ typedef struct gn_probe {
     int context;   /* from making its context */
 } gn_probe;
 
-/* In the parent. `timeout` is in seconds, for each step. */
-void gn_probe_run(gn_host *host, int timeout, gn_probe *probe);
+/* In the parent. It keeps the libraries in `off` unloaded. `timeout` is in seconds, for each step.
+ */
+void gn_probe_run(gn_host *host, unsigned off, int timeout, gn_probe *probe);
 
 /* In the probe (verify.c): computes a small result with the step's library or operation on
  * `device`, and compares it with the known one. */

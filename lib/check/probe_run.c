@@ -98,7 +98,7 @@ static gn_child run_once(gn_host *host, const char *library, bool together, int 
     gn_list_add(pool, &arguments, library);
     gn_list_add(pool, &arguments, together ? "together" : "in-turn");
     gn_list_add(pool, &arguments, gn_format(pool, "%u", steps_with(probe, GN_STEP_ENDED)));
-    gn_list_add(pool, &arguments, gn_format(pool, "%u", blamed));
+    gn_list_add(pool, &arguments, gn_format(pool, "%u", blamed | probe->off));
     GN_EACH (const char, path, host->loaded)
         if (gn_family_of_file(gn_basename(path)) != GN_FAMILY_COUNT && !blamed &&
             gn_host_file(host, path)->state == GN_FILE_SOUND)
@@ -116,8 +116,9 @@ static gn_child run_once(gn_host *host, const char *library, bool together, int 
     return child;
 }
 
-void gn_probe_run(gn_host *host, int timeout, gn_probe *probe)
+void gn_probe_run(gn_host *host, unsigned off, int timeout, gn_probe *probe)
 {
+    probe->off = off;
     const char *library = gn_own_file(host->pool);
     if (!library) {
         probe->failure = "the place of libgpunn.so is unknown";

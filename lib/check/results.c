@@ -148,11 +148,8 @@ static void check_cpu_library(gn_check *check, gn_library library)
     const char *fix = gn_cpu_fix(check->host, library);
     const gn_step *step = &check->probe.steps[library];
     bool required = check->required >> library & 1;
-    if (check->off >> library & 1) {
-        gn_finding(check, required ? GPUNN_SEVERITY_ERROR : GPUNN_SEVERITY_NOTE, "turned-off", name,
-                   "", "%s is turned off", name);
+    if (gn_report_disabled(check, library))
         return;
-    }
     const gn_file *sound = NULL;
     gn_list files = gn_cpu_files(check->host, library);
     GN_EACH (const gn_file, file, files) {

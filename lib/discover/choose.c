@@ -22,21 +22,33 @@ static bool is_usable(gn_search *search, gn_copy *copy)
                                          copy->place->install->rank <= GN_HINTED);
 }
 
+static bool is_for(const gn_copy *copy, int cuda)
+{
+    return !cuda || !copy->cuda || copy->cuda == cuda;
+}
+
 /* A copy that the process has loaded is used whatever the others are. */
 static bool goes_with(const gn_copy *copy, int cuda)
 {
-    return !cuda || !copy->cuda || copy->cuda == cuda || copy->place->install->rank == GN_LOADED;
+    return is_for(copy, cuda) || copy->place->install->rank == GN_LOADED;
+}
+
+static gn_copy *first_usable(gn_search *search, gn_family family, int cuda,
+                             bool (*fits)(const gn_copy *copy, int cuda))
+{
+    if (search->disabled >> family & 1)
+        return NULL;
+    /* Inspecting can reveal a copy's CUDA, so ask before it, to save the work, and after. */
+    const gn_list *copies = gn_copies(search, family);
+    GN_EACH (gn_copy, copy, *copies)
+        if (fits(copy, cuda) && is_usable(search, copy) && fits(copy, cuda))
+            return copy;
+    return NULL;
 }
 
 gn_copy *gn_choose_for(gn_search *search, gn_family family, int cuda)
 {
-    if (search->disabled >> family & 1)
-        return NULL;
-    const gn_list *copies = gn_copies(search, family);
-    GN_EACH (gn_copy, copy, *copies)
-        if ((!cuda || !copy->cuda || copy->cuda == cuda) && is_usable(search, copy))
-            return copy;
-    return NULL;
+    return first_usable(search, family, cuda, is_for);
 }
 
 /* What speaks for a set, most important first. */
@@ -149,14 +161,8 @@ int gn_search_cuda(gn_search *search)
 
 gn_copy *gn_choose(gn_search *search, gn_family family)
 {
-    if (search->disabled >> family & 1)
-        return NULL;
-    int cuda = family == GN_DRIVER_FAMILY ? 0 : gn_search_cuda(search);
-    const gn_list *copies = gn_copies(search, family);
-    GN_EACH (gn_copy, copy, *copies)
-        if (goes_with(copy, cuda) && is_usable(search, copy))
-            return copy;
-    return NULL;
+    return first_usable(search, family, family == GN_DRIVER_FAMILY ? 0 : gn_search_cuda(search),
+                        goes_with);
 }
 
 int gn_search_driver_cuda(gn_search *search)

@@ -44,7 +44,7 @@ static int cublas_needed_by(gn_file *file)
     return 0;
 }
 
-static void identify_cudnn(gn_search *search, gn_copy *copy)
+void gn_identify_cudnn(gn_search *search, gn_copy *copy)
 {
     gn_file *core =
         neighbour(search, copy, copy->number < 9 ? "libcudnn_ops_infer" : "libcudnn_graph");
@@ -82,10 +82,8 @@ static void identify(gn_search *search, gn_copy *copy)
     if (copy->version.part[0] != copy->number)
         copy->version = (gn_version){1, {copy->number}};
 
-    if (copy->family == GN_CUDNN_FAMILY) {
-        identify_cudnn(search, copy);
+    if (copy->family == GN_CUDNN_FAMILY)
         return;
-    }
 
     copy->cuda = copy->family == GN_CUSOLVER_FAMILY ? cublas_needed_by(copy->file) : 0;
     if (!copy->cuda)
@@ -110,7 +108,10 @@ gn_copy *gn_copy_at(gn_search *search, gn_family family, const char *path)
     static const gn_install nowhere = {{0}, "the loader", GN_REST, 0};
     gn_place *place = gn_allocate(search->pool, sizeof *place);
     *place = (gn_place){.folder = gn_folder(search->pool, path), .install = &nowhere};
-    return new_copy(search, family, place, path);
+    gn_copy *copy = new_copy(search, family, place, path);
+    if (family == GN_CUDNN_FAMILY)
+        gn_identify_cudnn(search, copy);
+    return copy;
 }
 
 static void add_copy(gn_search *search, gn_family family, gn_place *place, const char *name)

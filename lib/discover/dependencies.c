@@ -136,7 +136,11 @@ static bool follow_need(gn_search *search, gn_copy *copy, const gn_requester *re
                        "%s needs %s, but %s", chain(search, copy, requester), name, flaw.message);
         return false;
     }
-    const char *symbol = ours ? gn_missing_symbol(requester->file, lookup.file) : NULL;
+    bool is_one_release = has_file(&copy->parts, lookup.file) &&
+                          gn_version_of_name(lookup.file->path).count >= 3 &&
+                          gn_version_of_name(requester->file->path).count >= 3;
+    const char *symbol =
+        ours && !is_one_release ? gn_missing_symbol(requester->file, lookup.file) : NULL;
     if (symbol) {
         gn_copy_reject(search, copy, GN_DAMAGED, "symbol-missing",
                        gn_fix_dependency(search, name, copy->cuda),

@@ -15,8 +15,8 @@ const gn_family_facts gn_families[GN_FAMILY_COUNT] = {
     {"cusolver", "cuSOLVER", "libcusolver", "cusolverDn.h", "CUSOLVER_VER_", "cusolver_common.h",
      "libcusolver", "nvidia-cusolver"},
     {"cudnn", "cuDNN", "libcudnn", "cudnn.h", "CUDNN_", "cudnn_version.h", "cudnn", "nvidia-cudnn"},
-    {"cudart", "the CUDA runtime", "libcudart", "cuda_runtime.h", NULL, "cuda_runtime_api.h",
-     "cuda-cudart", "nvidia-cuda-runtime"},
+    {"cudart", "cudart", "libcudart", "cuda_runtime.h", NULL, "cuda_runtime_api.h", "cuda-cudart",
+     "nvidia-cuda-runtime"},
 };
 
 gn_family gn_family_named(const char *name)

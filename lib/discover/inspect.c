@@ -286,6 +286,8 @@ void gn_copy_inspect(gn_search *search, gn_copy *copy)
     if (copy->inspected)
         return;
     copy->inspected = true;
+    if (copy->family == GN_CUDNN_FAMILY)
+        gn_identify_cudnn(search, copy);
     if (!accept_file(search, copy, copy->file, copy->found))
         return;
     notice_stale_file(search, copy);

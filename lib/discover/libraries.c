@@ -71,13 +71,9 @@ static gpunn_status parse(const char *what, const char *text, unsigned *set)
     return GPUNN_OK;
 }
 
-gpunn_status gn_libraries_disabled(unsigned *set)
+gpunn_status gn_libraries_disabled_by(const char *value, unsigned *set)
 {
-    char value[256];
-    pthread_mutex_lock(&lock);
-    *set = configured_off | called_off;
-    pthread_mutex_unlock(&lock);
-    GN_TRY(gn_setting_read("DISABLE", true, value, sizeof value));
+    *set |= configured_off;
     GN_TRY(parse("GPUNN_DISABLE", value, set));
     /* These two would load cuBLAS themselves. */
     if (*set >> GN_LIBRARY_CUBLAS & 1)
@@ -85,22 +81,34 @@ gpunn_status gn_libraries_disabled(unsigned *set)
     return GPUNN_OK;
 }
 
+gpunn_status gn_libraries_disabled(unsigned *set)
+{
+    char value[256];
+    pthread_mutex_lock(&lock);
+    *set = called_off;
+    pthread_mutex_unlock(&lock);
+    GN_TRY(gn_setting_read("DISABLE", true, value, sizeof value));
+    return gn_libraries_disabled_by(value, set);
+}
+
+const char *gn_why_disabled(gn_library library)
+{
+    return !(configured_off >> library & 1) ? "GPUNN_DISABLE or gpunn_library_disable"
+           : GN_WITHOUT_CUDA                ? "configure --without-cuda"
+                                            : "configure --without-cudnn";
+}
+
 gpunn_status gn_library_claim(gn_library library)
 {
     unsigned off = 0;
     GN_TRY(gn_libraries_disabled(&off));
     pthread_mutex_lock(&lock);
-    bool by_call = called_off >> library & 1;
-    if (!by_call && !(off >> library & 1))
-        claimed |= 1U << library;
+    bool is_off = (off | called_off) >> library & 1;
+    claimed |= (unsigned)!is_off << library;
     pthread_mutex_unlock(&lock);
-    if (!by_call && !(off >> library & 1))
-        return GPUNN_OK;
-    return gn_fail(GPUNN_ERROR_NOT_INSTALLED, "%s is turned off by %s", gn_library_name(library),
-                   by_call                            ? "gpunn_library_disable"
-                   : !(configured_off >> library & 1) ? "GPUNN_DISABLE"
-                   : GN_WITHOUT_CUDA                  ? "configure --without-cuda"
-                                                      : "configure --without-cudnn");
+    return is_off ? gn_fail(GPUNN_ERROR_NOT_INSTALLED, "%s is turned off by %s",
+                            gn_library_name(library), gn_why_disabled(library))
+                  : GPUNN_OK;
 }
 
 static gpunn_status disable(const char *names)

@@ -22,6 +22,11 @@ unsigned gn_libraries_named(const char *name);
 /* Those turned off by configure, by GPUNN_DISABLE and by gpunn_library_disable. */
 gpunn_status gn_libraries_disabled(unsigned *set);
 
+/* The same for another process, whose GPUNN_DISABLE is `value`. */
+gpunn_status gn_libraries_disabled_by(const char *value, unsigned *set);
+
+const char *gn_why_disabled(gn_library library);
+
 /* Fails if the library is turned off; else marks it as in use, after which it cannot be. */
 gpunn_status gn_library_claim(gn_library library);
 

@@ -58,7 +58,8 @@ typedef struct gn_copy {
     gn_file *file;
     int number; /* of the soname */
     gn_version version;
-    int cuda; /* the CUDA major that it is built for; 0 if unknown */
+    int cuda; /* the CUDA major that it is built for; 0 if unknown. cuDNN shows it once inspected.
+               */
 
     /* Set by gn_copy_inspect. */
     bool inspected;
@@ -133,6 +134,9 @@ gn_copy *gn_copy_at(gn_search *search, gn_family family, const char *path);
 
 /* Of gn_copy, best place first, not yet inspected. */
 const gn_list *gn_copies(gn_search *search, gn_family family);
+
+/* Reads the version and the CUDA of a cuDNN from its parts, which gn_copies leaves for later. */
+void gn_identify_cudnn(gn_search *search, gn_copy *copy);
 
 /* "cuDNN 9.10.2 at /usr/lib64/libcudnn.so.9.10.2" */
 const char *gn_copy_describe(gn_search *search, const gn_copy *copy);

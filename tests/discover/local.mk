@@ -23,11 +23,21 @@ endif
 CLEANFILES += tests/fake-driver.so
 EXTRA_DIST += tests/discover/fake_driver.c
 
-EXTRA_PROGRAMS = tests/search-time
+test_scripts += tests/config.sh tests/declarations.sh tests/find.sh tests/loader.sh tests/pytorch.sh
+EXTRA_DIST += tests/discover/pytorch.py tests/discover/stacks.sh
+
+check_DATA = tests/load$(EXEEXT)
+EXTRA_PROGRAMS += tests/load tests/search-time
+tests_load_SOURCES = tests/discover/load.c
+tests_load_LDADD = libinternal.la
 tests_search_time_SOURCES = tests/discover/search_time.c
 tests_search_time_LDADD = libinternal.la
-CLEANFILES += $(EXTRA_PROGRAMS)
+CLEANFILES += tests/load$(EXEEXT) tests/search-time$(EXEEXT)
 
 bench-search: tests/search-time$(EXEEXT)
 	@tests/search-time$(EXEEXT)
-.PHONY: bench-search
+
+check-stacks: all tests/load$(EXEEXT) tests/kernels$(EXEEXT)
+	$(script_environment) $(SHELL) $(srcdir)/tests/discover/stacks.sh
+
+.PHONY: bench-search check-stacks

@@ -3,9 +3,12 @@
 
 #include <libgen.h>
 #include <limits.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const struct {
@@ -57,15 +60,35 @@ static gpunn_report *check_with_fake_driver(int index)
     snprintf(settings[2], sizeof *settings, "GPUNN_DISABLE=%s", all_but_driver);
     if (cases[index].variable)
         snprintf(settings[3], sizeof *settings, "%s=%s", cases[index].variable, cases[index].value);
-    char *variables[] = {settings[0], settings[1], settings[2],
-                         cases[index].variable ? settings[3] : NULL, NULL};
-    char **outer = environ;
-    environ = variables;
+    char *variables[] = {"PATH=/usr/bin:/bin",
+                         settings[0],
+                         settings[1],
+                         settings[2],
+                         cases[index].variable ? settings[3] : NULL,
+                         NULL};
+
+    /* This process may have loaded the real driver, so examine a shell that has not. */
+    int ends[2];
+    char ready = 0;
+    pid_t shell = 0;
+    posix_spawn_file_actions_t actions;
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    char *arguments[] = {"sh", "-c", "echo; read -r line", NULL};
+    ck_assert_int_eq(posix_spawn(&shell, "/bin/sh", &actions, NULL, arguments, variables), 0);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    ck_assert_int_eq(read(ends[0], &ready, 1), 1);
+
     gpunn_check_options options = GPUNN_CHECK_INIT;
+    options.pid = shell;
     options.timeout = strcmp(cases[index].driver, "hang") == 0 ? 1 : 0;
     gpunn_report *report = NULL;
     gpunn_status status = gpunn_check(&options, &report);
-    environ = outer;
+    close(ends[0]);
+    waitpid(shell, NULL, 0);
     unlink(link);
     rmdir(folder);
     assert_ok(status);
@@ -78,7 +101,7 @@ START_TEST(names_what_the_driver_says)
     const gpunn_finding *first = gpunn_report_finding(report, 0);
     ck_assert_msg(first && (!cases[_i].code || strcmp(first->code, cases[_i].code) == 0) &&
                       strstr(first->message, cases[_i].words) && *first->fix,
-                  "%.3000s", strstr(gpunn_report_json(report), "\"findings\""));
+                  "%.500s", strstr(gpunn_report_json(report), "\"findings\""));
     if (strcmp(cases[_i].driver, "100") != 0)
         ck_assert(!gpunn_report_ok(report));
     /* Fabric Manager is advice only for a machine with an NVSwitch. */

@@ -14,13 +14,13 @@ static double milliseconds(void)
     return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
 }
 
-/* The loader searches anew once the driver has named the card, and then keeps that search. */
+/* As in the loader, one search serves each library in turn. */
 static gpunn_status search_each(void *user)
 {
     double *total = user;
     for (gn_family family = GN_DRIVER_FAMILY; family <= GN_CUDNN_FAMILY; family++) {
         double start = milliseconds();
-        if (family <= GN_NVRTC_FAMILY)
+        if (family == GN_DRIVER_FAMILY)
             GN_TRY(gn_search_open(&search, &pool, NULL, 0));
         const gn_copy *copy = gn_choose(&search, family);
         gn_search_close(&search);
