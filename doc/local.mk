@@ -8,3 +8,4 @@ dist_doc_DATA = doc/packaging.md doc/shipping.md
 
 examples += doc/examples/fft.c
 dist_doc_DATA += doc/fft.md doc/gpunn-bench.md
+dist_doc_DATA += doc/check.md doc/gpunn-config.md doc/troubleshooting.md

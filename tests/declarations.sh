@@ -4,6 +4,7 @@
 # shellcheck source=tests/harness.sh
 . "${srcdir:-.}/tests/harness.sh"
 config=$builddir/gpunn-config
+since_cudnn_9=CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP
 
 # items HEADER PREFIX: the header's lists, one item to a line, with | between its fields.
 items() {
@@ -22,8 +23,7 @@ END
     tr '@' '\n' <"$tmp/items.i" | grep -E '^(type|struct|constant|REQUIRED|OPTIONAL)\|'
 }
 
-# assertions: C for each item. An optional function may be absent from an older release, and a
-# header may have renamed a function whose old form is still exported.
+# assertions: C for each item. An optional function may be absent from an older release.
 assertions() {
     while IFS='|' read -r kind name ours; do
         case $kind in
@@ -32,7 +32,11 @@ assertions() {
             [ "$kind" = struct ] ||
                 echo "_Static_assert(KIND($name) == KIND($ours), \"the kind of $name\");"
             ;;
-        constant) echo "_Static_assert($name == ($ours), \"the value of $name\");" ;;
+        constant)
+            if [ "$name" != "$since_cudnn_9" ] || grep -qw cudnnGraphVersionCheck "$tmp/real.i"; then
+                echo "_Static_assert($name == ($ours), \"the value of $name\");"
+            fi
+            ;;
         *)
             if [ "$kind" = REQUIRED ] || grep -qw "$name" "$tmp/real.i"; then
                 echo "_Static_assert(__builtin_types_compatible_p(__typeof__($name), $ours), \"$name\");"
@@ -70,8 +74,7 @@ compares() {
 
 # path_of NAME: the file of a component of the report.
 path_of() {
-    "$config" --check --files-only | sed -n "s/^  $1  *[^ /]*  *\(\/.*[^)]\)\( (through .*\)\{0,1\}\$/\1/p" |
-        sed 's/ (through .*//'
+    "$config" --check --files-only | sed -n "s|^  $1 [^/]*\(/.*\) (through .*|\1|p"
 }
 
 # nvidia NAME HEADER PREFIX REAL-HEADER...
@@ -81,7 +84,7 @@ nvidia() {
     "$config" --cflags "$name" >"$tmp/flags" || exit 77
     library=$(path_of "$name")
     case $name in
-    cublas) library=$(echo "${library%/*}"/libcublasLt"${library##*/libcublas}") ;;
+    cublas) library=${library%/*}/libcublasLt${library##*/libcublas} ;;
     cuda)
         library=$(path_of driver)
         runtime=$(path_of cudart)

@@ -24,13 +24,13 @@ isolates_the_blas() {
 declines_wide_indices() {
     blas "$tmp/wide" 'long long'
     LD_LIBRARY_PATH=$tmp/wide "$load" blas | tee "$tmp/out"
-    fails grep '^blas own' "$tmp/out"
+    grep -v '^blas own' "$tmp/out" | grep '^blas '
 }
 
 ignores_the_current_folder() {
     blas "$tmp/here" int
     (cd "$tmp/here" && LD_LIBRARY_PATH=.: "$load" blas) | tee "$tmp/out"
-    fails grep '^blas own' "$tmp/out"
+    grep -v '^blas own' "$tmp/out" | grep '^blas '
 }
 
 takes_the_folder_beside() {
