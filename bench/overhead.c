@@ -1,4 +1,5 @@
-/* Times two calls in turns, so that a drifting clock affects both alike, and takes medians. */
+/* Times two calls in turns, so that a drifting clock affects both alike. A figure is the median on
+ * a GPU, and the least on the CPU, where other programs only ever add time. */
 #include "bench/overhead.h"
 
 #include <math.h>
@@ -74,7 +75,8 @@ static double replay(gpunn_context *context, const gpunn_graph *graph)
     return seconds;
 }
 
-static double median_microseconds(const double *seconds)
+/* In microseconds: the sample that has `place` others below it. */
+static double ranked(const double *seconds, int place)
 {
     for (int index = 0;; index++) {
         int below = 0;
@@ -83,7 +85,7 @@ static double median_microseconds(const double *seconds)
             below += seconds[other] < seconds[index];
             above += seconds[other] > seconds[index];
         }
-        if (below <= SAMPLES / 2 && above <= SAMPLES / 2)
+        if (below <= place && above < SAMPLES - place)
             return seconds[index] * 1e6;
     }
 }
@@ -118,8 +120,8 @@ void overhead_compare(gpunn_context *context, const char *label, overhead_call o
     double device[2];
     double host[2];
     for (int side = 0; side < 2; side++) {
-        device[side] = median_microseconds(pair[side].device);
-        host[side] = median_microseconds(pair[side].host);
+        device[side] = ranked(pair[side].device, on_gpu ? SAMPLES / 2 : 0);
+        host[side] = ranked(pair[side].host, SAMPLES / 2);
         gpunn_graph_destroy(pair[side].graph);
     }
     printf("%-52s %10.2f %10.2f %+7.1f%%", label, device[0], device[1],

@@ -1,71 +1,10 @@
 /* The Fourier transforms, and their judge. */
-#include "verify/fft.h"
-
-#include "tests/harness.h"
+#include "tests/fft_cases.h"
 #include "tests/scramble.h"
 #include "verify/dft.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <stdio.h>
 #include <string.h>
-
-#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
-
-/* Tests that run EACH_KIND times take the kind and the type from _i. */
-enum {
-    EACH_KIND = 8
-};
-#define KIND ((verify_fft_kind)(_i % 4))
-#define TYPE (_i / 4 ? GPUNN_F64 : GPUNN_F32)
-
-typedef struct label {
-    char text[400];
-} label;
-
-static label describe(const verify_fft_spec *spec)
-{
-    label made;
-    int used =
-        snprintf(made.text, sizeof made.text, "%d axes (%d %d %d), offset %d;", spec->axis_count,
-                 spec->axes[0], spec->axes[1], spec->axes[2], spec->offset);
-    for (int axis = 0; axis < spec->input.rank; axis++)
-        used +=
-            snprintf(made.text + used, sizeof made.text - (size_t)used, " %d by %d to %d by %d,",
-                     (int)spec->input.shape[axis], (int)spec->input.strides[axis],
-                     (int)spec->output.shape[axis], (int)spec->output.strides[axis]);
-    return made;
-}
-
-/* With a NULL context, by every method. */
-static void check_on(gpunn_context *context, const verify_fft_spec *spec)
-{
-    verify_job *job = NULL;
-    assert_ok(verify_fft_create(test_context(NULL), spec, &job));
-    if (context)
-        test_job(context, job, describe(spec).text);
-    else
-        test_every_method("fft", job, describe(spec).text);
-    verify_job_destroy(job);
-}
-
-static verify_fft_spec rows(verify_fft_kind kind, gpunn_type type, int64_t batch, int64_t length)
-{
-    return verify_fft_dense(kind, type, 2, (const int64_t[]){batch, length}, 1, NULL);
-}
-
-/* Lays the real side over the complex one, whose halved axis must have stride 1. */
-static void put_in_place(verify_fft_spec *spec)
-{
-    gpunn_tensor *spectrum = spec->kind == VERIFY_IRFFT ? &spec->input : &spec->output;
-    gpunn_tensor *signal = spec->kind == VERIFY_IRFFT ? &spec->output : &spec->input;
-    bool real = signal->type != spectrum->type;
-    for (int axis = 0; axis < signal->rank; axis++) {
-        bool doubles = real && axis != spec->axes[spec->axis_count - 1];
-        signal->strides[axis] = spectrum->strides[axis] * (doubles ? 2 : 1);
-    }
-    spec->in_place = true;
-}
 
 static verify_fft_spec random_spec(verify_fft_kind kind, gpunn_type type, uint64_t *seed)
 {
@@ -168,44 +107,6 @@ START_TEST(a_long_middle_axis)
 }
 END_TEST
 
-static gpunn_context *capped_context(size_t limit)
-{
-    gpunn_options options = GPUNN_OPTIONS_INIT;
-    options.workspace_limit = limit;
-    gpunn_context *context = NULL;
-    assert_ok(gpunn_context_create(test_device(), &options, &context));
-    return context;
-}
-
-/* The batch is cut unevenly, along two axes, and at addresses of varying alignment. */
-START_TEST(a_small_workspace_suffices)
-{
-    gpunn_context *context = capped_context(100000);
-    verify_fft_spec spec =
-        verify_fft_dense(KIND, TYPE, 4, (const int64_t[]){3, 101, 9, 21}, 2, NULL);
-    spec.input.strides[0] += 1;
-    check_on(context, &spec);
-    spec = rows(KIND, TYPE, 211, 131);
-    put_in_place(&spec);
-    check_on(context, &spec);
-    gpunn_context_destroy(context);
-}
-END_TEST
-
-START_TEST(too_small_a_workspace_is_named)
-{
-    gpunn_context *context = capped_context(1);
-    verify_fft_spec spec =
-        verify_fft_dense(VERIFY_IRFFT, GPUNN_F32, 2, (const int64_t[]){8, 8}, 2, NULL);
-    verify_job *job = NULL;
-    verify_verdict verdict;
-    assert_ok(verify_fft_create(context, &spec, &job));
-    assert_fails(verify_job_run(job, context, &verdict), GPUNN_ERROR_UNSUPPORTED, "workspace");
-    verify_job_destroy(job);
-    gpunn_context_destroy(context);
-}
-END_TEST
-
 START_TEST(empty_tensors)
 {
     verify_fft_spec spec = rows(KIND, TYPE, 0, 8);
@@ -253,129 +154,6 @@ START_TEST(impossible_imaginary_parts_are_not_even_read)
     gpunn_tensor output = gpunn_tensor_vector(memory + 6, GPUNN_F64, 4);
     assert_ok(gpunn_irfft(test_context(NULL), NULL, &input, &output));
     expect(memory, memory + 6, (const double[]){1, 2, 3, 4}, 4);
-}
-END_TEST
-
-static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
-
-static gpunn_status call_by_graph(gpunn_context *context, const verify_job *job,
-                                  const gpunn_tensor *operands)
-{
-    gpunn_graph *graph = NULL;
-    assert_ok(gpunn_graph_begin(context));
-    gpunn_status status = plain_call(context, job, operands);
-    assert_ok(gpunn_graph_end(context, &graph));
-    assert_ok(gpunn_graph_launch(context, graph));
-    assert_ok(gpunn_context_synchronize(context));
-    gpunn_graph_destroy(graph);
-    return status;
-}
-
-static verify_job *recorded_job(verify_fft_kind kind, gpunn_type type, int64_t length)
-{
-    verify_fft_spec spec =
-        verify_fft_dense(kind, type, 3, (const int64_t[]){31, 10, length}, 2, NULL);
-    verify_job *job = NULL;
-    assert_ok(verify_fft_create(test_context(NULL), &spec, &job));
-    plain_call = job->call;
-    job->call = call_by_graph;
-    return job;
-}
-
-/* Under the cap, cuFFT's first plan is too large and is dropped during the recording. */
-START_TEST(a_first_call_can_be_recorded)
-{
-    static const int64_t lengths[] = {64, 61, 2 * 127, 127 * 127};
-    gpunn_context *context = capped_context((size_t)32 << 20);
-    for (int index = 0; index < COUNT(lengths); index++) {
-        verify_job *job = recorded_job(KIND, TYPE, lengths[index]);
-        char text[32];
-        snprintf(text, sizeof text, "length %d", (int)lengths[index]);
-        test_job(context, job, text);
-        job->call = plain_call;
-        test_job(context, job, text);
-        verify_job_destroy(job);
-    }
-    gpunn_context_destroy(context);
-}
-END_TEST
-
-START_TEST(a_large_prime_is_recorded_once_planned)
-{
-    gpunn_context *context = capped_context(0);
-    verify_job *job = recorded_job(KIND, TYPE, 521);
-    verify_verdict verdict;
-    assert_fails(verify_job_run(job, context, &verdict), GPUNN_ERROR_UNSUPPORTED, "plan it ahead");
-    job->call = plain_call;
-    test_job(context, job, "before recording");
-    job->call = call_by_graph;
-    test_job(context, job, "recorded");
-    verify_job_destroy(job);
-    gpunn_context_destroy(context);
-}
-END_TEST
-
-START_TEST(planning_needs_no_data)
-{
-    gpunn_context *context = capped_context(0);
-    verify_fft_spec spec = verify_fft_dense(KIND, TYPE, 2, (const int64_t[]){6, 20}, 2, NULL);
-    verify_job *job = NULL;
-    assert_ok(verify_fft_create(context, &spec, &job));
-    assert_ok(gpunn_context_set_mode(context, GPUNN_MODE_PLAN_AHEAD));
-    assert_ok(job->call(context, job, (const gpunn_tensor[]){spec.output, spec.input}));
-    assert_ok(gpunn_context_set_mode(context, GPUNN_MODE_FROZEN));
-    test_job(context, job, "frozen");
-    verify_job_destroy(job);
-    gpunn_context_destroy(context);
-}
-END_TEST
-
-/* The second context finds the first one's choice in the cache. */
-START_TEST(a_measured_plan_is_right_and_is_recalled)
-{
-    verify_fft_spec spec = verify_fft_dense(KIND, TYPE, 3, (const int64_t[]){301, 16, 16}, 2, NULL);
-    spec.offset = _i % 2;
-    gpunn_options options = GPUNN_OPTIONS_INIT;
-    options.cache_dir = test_folder();
-    for (int again = 0; again < 2; again++) {
-        gpunn_context *context = NULL;
-        options.planning = again ? GPUNN_PLAN_ESTIMATE : GPUNN_PLAN_MEASURE;
-        assert_ok(gpunn_context_create(test_device(), &options, &context));
-        check_on(context, &spec);
-        const char *choice = gpunn_context_last_choice(context);
-        ck_assert_msg(strstr(choice, again ? "tuning file" : "measured"), "%s", choice);
-        gpunn_context_destroy(context);
-    }
-}
-END_TEST
-
-/* Returns its argument if every transform was right. */
-static void *plan_many(void *argument)
-{
-    gpunn_context *context = NULL;
-    bool right = gpunn_context_create("cpu", NULL, &context) == GPUNN_OK;
-    for (int length = 1; length < 200 && right; length++) {
-        verify_fft_spec spec = rows((verify_fft_kind)(length % 4), GPUNN_F32, 2, length);
-        verify_job *job = NULL;
-        verify_verdict verdict;
-        right = verify_fft_create(context, &spec, &job) == GPUNN_OK &&
-                verify_job_run(job, context, &verdict) == GPUNN_OK && verdict.passed;
-        verify_job_destroy(job);
-    }
-    gpunn_context_destroy(context);
-    return right ? argument : NULL;
-}
-
-START_TEST(threads_plan_at_once)
-{
-    pthread_t threads[4];
-    for (int index = 0; index < COUNT(threads); index++)
-        ck_assert_int_eq(pthread_create(&threads[index], NULL, plan_many, threads), 0);
-    for (int index = 0; index < COUNT(threads); index++) {
-        void *right = NULL;
-        pthread_join(threads[index], &right);
-        ck_assert_ptr_nonnull(right);
-    }
 }
 END_TEST
 
@@ -436,6 +214,8 @@ START_TEST(the_reference_matches_the_definition)
 }
 END_TEST
 
+static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
+
 static gpunn_status call_and_spoil(gpunn_context *context, const verify_job *job,
                                    const gpunn_tensor *operands)
 {
@@ -469,16 +249,9 @@ void test_register(void)
     test_add_devices(overlapping_frames, EACH_KIND);
     test_add_devices(a_transposition_to_odd_strides, 1);
     test_add_devices(a_long_middle_axis, 1);
-    test_add_devices(a_small_workspace_suffices, EACH_KIND);
-    test_add_devices(too_small_a_workspace_is_named, 1);
     test_add_devices(empty_tensors, EACH_KIND);
     test_add_devices(sign_and_norms_are_numpys, 3);
     test_add_devices(impossible_imaginary_parts_are_not_even_read, 1);
-    test_add_devices(planning_needs_no_data, EACH_KIND);
-    test_add_devices(a_measured_plan_is_right_and_is_recalled, EACH_KIND);
-    test_add_gpu(a_first_call_can_be_recorded, EACH_KIND);
-    test_add_gpu(a_large_prime_is_recorded_once_planned, EACH_KIND);
-    test_add(threads_plan_at_once, 1);
     test_add(bad_arguments_are_named, 1);
     test_add(the_reference_matches_the_definition, 16);
     test_add(the_judge_sees_one_wrong_output, EACH_KIND);

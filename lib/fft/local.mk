@@ -4,8 +4,10 @@ library_sources += lib/fft/chunks.c lib/fft/cufft.c lib/fft/engine.h lib/fft/fft
 kernel_files += lib/fft/hermitian_kernel.cu lib/fft/hermitian_kernel.h
 verify_sources += verify/dft.c verify/dft.h verify/fft.c verify/fft.h
 
-test_programs += tests/fft tests/fft_large
-tests_fft_SOURCES = tests/fft.c tests/scramble.h
+test_programs += tests/fft tests/fft_large tests/fft_planning
+tests_fft_SOURCES = tests/fft.c tests/fft_cases.h tests/scramble.h
 tests_fft_LDADD = $(test_libs)
 tests_fft_large_SOURCES = tests/fft_large.c
 tests_fft_large_LDADD = $(test_libs)
+tests_fft_planning_SOURCES = tests/fft_planning.c tests/fft_cases.h
+tests_fft_planning_LDADD = $(test_libs)
