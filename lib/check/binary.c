@@ -340,10 +340,13 @@ static void report_symbol(walk *w, const gn_requester *object, const gn_import *
 static void check_symbols(walk *w, const gn_requester *object)
 {
     int reported = 0;
+    const gn_requester *top = w->objects.items[0];
+    bool is_closed = top->file->is_program && w->objects.count > w->names.count;
     gn_list imports = gn_file_imports(object->file);
     GN_EACH (const gn_import, import, imports) {
         int family = family_of_symbol(import->name);
-        if (import->need ? !find_object(w, import->need->library) : family < 0 || w->incomplete)
+        if (import->need ? !find_object(w, import->need->library)
+                         : (family < 0 && !is_closed) || w->incomplete)
             continue;
         bool defined = false;
         GN_EACH (const gn_requester, other, w->objects)

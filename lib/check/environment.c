@@ -91,6 +91,11 @@ static void check_process(gn_check *check)
 void gn_check_environment(gn_check *check)
 {
     check_hints(check);
+    const gn_file *root = gn_host_file(check->host, "/usr/local/cuda");
+    if (root->state == GN_FILE_DANGLING)
+        gn_warning(check, "link-dangling", "cuda",
+                   "sudo rm /usr/local/cuda  # then link it to a toolkit that exists",
+                   "/usr/local/cuda %s, and most builds look only there", root->problem);
     if (check->host->pid)
         check_process(check);
 }

@@ -98,7 +98,8 @@ static bool is_in_the_way(gn_check *check, const gn_copy *copy, const gn_copy *c
 {
     gn_lookup lookup = gn_host_lookup(check->host, gn_basename(copy->found), NULL);
     bool is_soname = gn_version_of_name(copy->found).count <= 2;
-    return is_soname && (lookup.file == copy->file || (chosen && chosen->place == copy->place));
+    return strcmp(copy->flaw.code, "linux-driver-in-wsl") == 0 ||
+           (is_soname && (lookup.file == copy->file || (chosen && chosen->place == copy->place)));
 }
 
 static void report_loser(gn_check *check, const gn_copy *copy, const gn_copy *chosen, bool ahead)
@@ -195,9 +196,9 @@ static void report_age(gn_check *check, const gn_copy *chosen)
     int card = search->capability;
     int first = card ? gn_first_cuda_for_card(card) : 0;
     int driver = gn_search_driver_cuda(search);
-    if (chosen->family != GN_NVRTC_FAMILY)
+    if (chosen->family != (gn_choose(search, GN_NVRTC_FAMILY) ? GN_NVRTC_FAMILY : GN_CUDART_FAMILY))
         return;
-    gn_version version = chosen->version;
+    gn_version version = gn_full_version(search, chosen);
     if (first &&
         gn_version_compare(version, (gn_version){2, {first / 1000, first % 1000 / 10}}, 2) < 0)
         gn_warning(
@@ -208,8 +209,9 @@ static void report_age(gn_check *check, const gn_copy *chosen)
             first % 1000 / 10);
     if (driver &&
         gn_version_compare(version, (gn_version){2, {driver / 1000, driver % 1000 / 10}}, 2) > 0)
-        gn_note(
-            check, "driver-older-minor", "driver", "",
+        gn_warning(
+            check, "driver-older-minor", "driver",
+            "export NVCC_APPEND_FLAGS=-arch=native  # for your own builds",
             "the driver serves CUDA %d.%d and the toolkit is %d.%d. That works, except that PTX "
             "from this toolkit fails with CUDA error 222: build machine code for the card, as "
             "gpunn does, or upgrade the driver",

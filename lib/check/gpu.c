@@ -80,13 +80,16 @@ void gn_check_cards(gn_check *check)
     check->search.driver_cuda = probe->cuda;
     check->gpu_ready = probe->cards.count && check->has_card;
 
+    const char *visible = gn_host_variable(check->host, "CUDA_VISIBLE_DEVICES");
     if (!check->has_card && !reported &&
         (!probe->answered || probe->init == 100 || probe->init == 0))
-        gn_finding(
-            check, check->requires_gpu ? GPUNN_SEVERITY_ERROR : GPUNN_SEVERITY_NOTE, "no-card",
-            "card", check->requires_gpu ? "lspci -d 10de:  # lists NVIDIA devices" : "",
-            check->requires_gpu ? "no NVIDIA card was found, and one is required"
-                                : "no NVIDIA card was found. That is fine: gpunn runs on the CPU");
+        gn_finding(check, check->requires_gpu ? GPUNN_SEVERITY_ERROR : GPUNN_SEVERITY_NOTE,
+                   "no-card", "card",
+                   check->requires_gpu ? "lspci -d 10de:  # lists NVIDIA devices" : "",
+                   "no NVIDIA card was found%s%s",
+                   visible ? gn_format(check->pool, " (CUDA_VISIBLE_DEVICES='%s')", visible) : "",
+                   check->requires_gpu ? ", and one is required"
+                                       : ". That is fine: gpunn runs on the CPU");
 }
 
 /* Why the environment lets CUDA see no card, or NULL. With `certain`, the driver has said so. */
@@ -292,9 +295,12 @@ static void check_reach(gn_check *check, const gn_copy *driver)
         gn_warning(check, flaw.code, "driver", flaw.fix,
                    "%s; %s leads to it, so a program that opens libcuda.so gets CUDA error 34",
                    flaw.message, bare.origin);
+    /* These systems tell their programs of it in their own ways. */
+    bool is_usual = check->host->distribution == GN_NIXOS || check->host->tegra || check->host->wsl;
     if (driver && !gn_host_lookup(check->host, "libcuda.so.1", NULL).file)
-        gn_warning(
-            check, "driver-off-path", "driver", gn_fix_add_folder(search, driver->place->folder),
+        gn_finding(
+            check, is_usual ? GPUNN_SEVERITY_NOTE : GPUNN_SEVERITY_WARNING, "driver-off-path",
+            "driver", gn_fix_add_folder(search, driver->place->folder),
             "the driver in %s is on neither LD_LIBRARY_PATH nor the loader's cache. gpunn "
             "finds it, but other programs will say that the driver is missing or insufficient",
             driver->place->folder);

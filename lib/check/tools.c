@@ -31,18 +31,26 @@ static gn_headers first_headers(gn_check *check, gn_family family, gn_list folde
     return (gn_headers){0};
 }
 
+/* The first headers anywhere, unless they go with another copy than ours, whose business they are.
+ */
+static gn_headers orphan_headers(gn_check *check, gn_family family, const gn_copy *ours)
+{
+    gn_search *search = &check->search;
+    gn_headers headers = first_headers(check, family, gn_header_folders(search, NULL, true));
+    GN_EACH (const gn_copy, copy, search->copies[family])
+        if (copy != ours && gn_version_compare(copy->version, headers.version,
+                                               family == GN_CUDNN_FAMILY ? 2 : 1) == 0)
+            return (gn_headers){0};
+    return headers;
+}
+
 static gn_headers check_cuda_headers(gn_check *check)
 {
     gn_search *search = &check->search;
     const gn_copy *runtime = gn_nearest(search, GN_CUDART_FAMILY);
     gn_headers headers = runtime ? gn_headers_of(search, runtime) : (gn_headers){0};
-    /* Headers of another toolkit that has its own runtime are that toolkit's business. */
-    if (!headers.folder) {
-        headers = first_headers(check, GN_CUDART_FAMILY, gn_header_folders(search, NULL, true));
-        GN_EACH (const gn_copy, copy, search->copies[GN_CUDART_FAMILY])
-            if (copy->cuda == headers.version.part[0] && copy != runtime)
-                return (gn_headers){0};
-    }
+    if (!headers.folder)
+        headers = orphan_headers(check, GN_CUDART_FAMILY, runtime);
     if (!headers.folder)
         return headers;
     gn_component(check, "cuda_headers", headers.folder, text_of(check, headers.version), "");
@@ -97,6 +105,8 @@ static void check_cudnn_headers(gn_check *check)
     gn_search *search = &check->search;
     const gn_copy *cudnn = gn_nearest(search, GN_CUDNN_FAMILY);
     gn_headers headers = cudnn ? gn_headers_of(search, cudnn) : (gn_headers){0};
+    if (cudnn && !headers.folder)
+        headers = orphan_headers(check, GN_CUDNN_FAMILY, cudnn);
     if (!headers.folder)
         return;
     gn_component(check, "cudnn_headers", headers.folder, text_of(check, headers.version), "");

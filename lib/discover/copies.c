@@ -160,7 +160,7 @@ static gn_list traces_of(gn_search *search, gn_family family, gn_place *place)
                             gn_format(search->pool, "%s.so.%d", stem, number));
     }
     const char *bare = gn_format(search->pool, "%s.so", stem);
-    if (!found.count && family != GN_DRIVER_FAMILY && gn_list_has(names, bare))
+    if (!found.count && (family != GN_DRIVER_FAMILY || place->named) && gn_list_has(names, bare))
         gn_list_add(search->pool, &found, bare);
     return found;
 }

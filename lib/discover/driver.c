@@ -43,6 +43,25 @@ static void judge_compat(gn_search *search, gn_copy *copy, int order, const char
                        what, module);
 }
 
+/* The driver opens these when it compiles PTX, and they must be of its own release. */
+static void notice_helpers(gn_search *search, gn_copy *copy)
+{
+    static const char *const names[] = {"libnvidia-ptxjitcompiler.so.1", "libnvidia-nvvm.so.4"};
+    for (size_t i = 0; i < GN_COUNT(names) && copy->version.count; i++) {
+        const char *path = gn_path(search->pool, copy->place->folder, names[i]);
+        gn_file *file = gn_host_file(&search->host, path);
+        gn_version version = gn_version_of_name(file->path);
+        if (file->state != GN_FILE_SOUND && file->state != GN_FILE_ABSENT)
+            gn_copy_remark(search, copy, "driver-incomplete", gn_fix_driver(search, 0),
+                           "%s %s, so the driver cannot compile PTX (CUDA error 221)", path,
+                           file->problem);
+        else if (version.part[0] >= 100 && gn_version_compare(version, copy->version, 3) != 0)
+            gn_copy_remark(search, copy, "driver-incomplete", gn_fix_driver(search, 0),
+                           "%s is from another driver than %s, so compiling PTX fails", file->path,
+                           copy->file->path);
+    }
+}
+
 void gn_judge_driver(gn_search *search, gn_copy *copy)
 {
     gn_pool *pool = search->pool;
@@ -55,6 +74,7 @@ void gn_judge_driver(gn_search *search, gn_copy *copy)
                        copy->file->path);
         return;
     }
+    notice_helpers(search, copy);
     int order = gn_version_compare(copy->version, host->module, 3);
     if (order == 0 || host->wsl || host->tegra)
         return;

@@ -157,6 +157,10 @@ static void read_elf(gn_file *file)
     read_dynamic(file);
     read_version_needs(file);
     read_versions(file);
+    Elf_Data *dynamic = section(file, SHT_DYNAMIC, NULL, &names);
+    GElf_Dyn first;
+    if (dynamic && gelf_getdyn(dynamic, 0, &first) && first.d_tag == DT_NULL)
+        condemn(file, GN_FILE_CORRUPT, "is corrupt: its dynamic section is blank");
 }
 
 static const char *describe_impostor(const char *start)
@@ -182,6 +186,7 @@ static void inspect(gn_file *file, const char *outside)
         return;
     }
     file->outside = outside;
+    file->is_private = status.st_uid == 0 && !(status.st_mode & S_IROTH);
     file->device = status.st_dev;
     file->inode = status.st_ino;
     file->size = (uint64_t)status.st_size;

@@ -33,6 +33,7 @@ typedef struct gn_file {
     const char *problem; /* completes "PATH ...", unless the file is sound */
     int bits, machine;   /* 64, EM_X86_64 */
     bool is_program;
+    bool is_private; /* owned by root, and not readable by all */
     uint64_t device, inode, size;
     const char *soname, *rpath, *runpath; /* or NULL */
     gn_list needed;                       /* of names */

@@ -348,6 +348,11 @@ const char *gn_fix_old_library(gn_search *search, const gn_lookup *lookup)
 
 const char *gn_fix_add_folder(gn_search *search, const char *folder)
 {
+    GN_EACH (const char, listed, search->host.uncached_folders) {
+        const char *real = gn_root_resolve(&search->host.root, listed);
+        if (real && strcmp(real, folder) == 0 && !search->host.wsl)
+            return "sudo ldconfig  # the loader's cache is out of date";
+    }
     return gn_format(search->pool, "export LD_LIBRARY_PATH=%s${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}",
                      gn_quote(search->pool, folder));
 }

@@ -105,8 +105,10 @@ static gpunn_status read_own_process(gn_host *host)
         for (char **entry = environ; entry && *entry; entry++)
             gn_list_add(host->pool, &host->environment,
                         gn_substring(host->pool, *entry, strlen(*entry)));
-    if (host->foreign)
+    if (host->foreign) {
+        host->loaded = gn_split(host->pool, gn_host_variable(host, "LD_PRELOAD"), ": ");
         return GPUNN_OK;
+    }
 
     char *names = NULL;
     size_t size = 0;

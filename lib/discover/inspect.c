@@ -128,6 +128,12 @@ static bool accept_file(gn_search *search, gn_copy *copy, gn_file *file, const c
     }
 
     const char *folder = gn_folder(pool, found);
+    if (file->is_private && (gn_starts(file->path, "/usr/") || gn_starts(file->path, "/opt/")))
+        gn_copy_remark(
+            search, copy, "file-unreadable",
+            gn_format(pool, "sudo chmod -R a+rX %s", gn_quote(pool, folder)),
+            "%s is not readable by other users than root: they get \"permission denied\"",
+            file->path);
     const char *link = file->soname ? gn_path(pool, folder, file->soname) : found;
     if (!gn_root_exists(&search->host.root, link) && strcmp(found, file->path) == 0)
         gn_copy_remark(search, copy, "link-missing",
@@ -149,13 +155,20 @@ static void notice_stale_file(gn_search *search, gn_copy *copy)
         if (!gn_starts(name, prefix) || gn_version_of_name(name).count < 2)
             continue;
         gn_file *other = gn_host_file(&search->host, gn_path(pool, copy->place->folder, name));
-        if (other->state == GN_FILE_SOUND && !gn_file_alike(other, copy->file))
-            gn_copy_remark(search, copy, "stale-copy",
-                           gn_format(pool, "sudo ln -sf %s %s", gn_quote(pool, name),
-                                     gn_quote(pool, copy->found)),
-                           "%s is a regular file, not a link, and differs from %s beside it: it "
-                           "is probably a stale copy",
-                           copy->found, name);
+        if (other->state != GN_FILE_SOUND || gn_file_alike(other, copy->file))
+            return;
+        const char *fix =
+            gn_format(pool, "sudo ln -sf %s %s", gn_quote(pool, name), gn_quote(pool, copy->found));
+        const char *message = gn_format(pool,
+                                        "%s is a regular file, not a link, and differs from %s "
+                                        "beside it: it is probably a stale copy",
+                                        copy->found, name);
+        /* Where the other parts have the newer version, it certainly is. */
+        if (copy->version.count >= 3 &&
+            gn_version_compare(copy->version, gn_version_of_name(name), 3) == 0)
+            gn_copy_reject(search, copy, GN_DAMAGED, "stale-copy", fix, "%s", message);
+        else
+            gn_copy_remark(search, copy, "stale-copy", fix, "%s", message);
         return;
     }
 }

@@ -73,10 +73,10 @@ void gn_host_read_machine(gn_host *host)
                   gn_root_exists(root, "/usr/lib/aarch64-linux-gnu/tegra/libcuda.so.1") ||
                   gn_root_exists(root, "/usr/lib/aarch64-linux-gnu/tegra/libcuda.so.1.1") ||
                   gn_root_exists(root, "/usr/lib/aarch64-linux-gnu/nvidia/libcuda.so.1.1");
-    host->container = gn_root_exists(root, "/.dockerenv") ||
-                      gn_root_exists(root, "/run/.containerenv") ||
-                      gn_root_exists(root, "/.singularity.d") ||
-                      gn_host_variable(host, "KUBERNETES_SERVICE_HOST");
+    host->container =
+        gn_root_exists(root, "/.dockerenv") || gn_root_exists(root, "/run/.containerenv") ||
+        gn_root_exists(root, "/.singularity.d") ||
+        ((!host->foreign || host->pid) && gn_host_variable(host, "KUBERNETES_SERVICE_HOST"));
     host->module = read_module_version(host);
 }
 

@@ -1,138 +1,13 @@
 /* Turns the table of layouts, the hints and the loader's folders into an ordered list of places. */
-#include "discover/search.h"
+#include "discover/layouts.h"
 
-#include <fnmatch.h>
 #include <string.h>
-
-typedef enum row_kind {
-    ROW_CUDNN_HINT,
-    ROW_CUDA_HINT,
-    ROW_DEFAULT_ROOT,
-    ROW_ROOT,
-    ROW_INNER,
-    ROW_SIBLING,
-    ROW_LIBDIR,
-    ROW_INCLUDEDIR,
-    ROW_DRIVERDIR
-} row_kind;
-
-#define CUDNN_HINT(text) {ROW_CUDNN_HINT, text, NULL},
-#define CUDA_HINT(text) {ROW_CUDA_HINT, text, NULL},
-#define DEFAULT_ROOT(text) {ROW_DEFAULT_ROOT, text, NULL},
-#define ROOT(text) {ROW_ROOT, text, NULL},
-#define INNER(text) {ROW_INNER, text, NULL},
-#define SIBLING(when, text) {ROW_SIBLING, text, when},
-#define LIBDIR(text) {ROW_LIBDIR, text, NULL},
-#define INCLUDEDIR(text) {ROW_INCLUDEDIR, text, NULL},
-#define DRIVERDIR(text) {ROW_DRIVERDIR, text, NULL},
-
-static const struct {
-    row_kind kind;
-    const char *text, *when;
-} rows[] = {
-#include "discover/layouts.def"
-};
 
 enum {
     DRIVER_ONLY = 1U << GN_DRIVER_FAMILY,
     CUDNN_ONLY = 1U << GN_CUDNN_FAMILY,
     TOOLKIT = ((1U << GN_FAMILY_COUNT) - 1) & ~DRIVER_ONLY
 };
-
-/* The rows of one kind, with this host's names filled in. */
-static gn_list patterns(const gn_search *search, row_kind kind)
-{
-    const gn_host *host = &search->host;
-    gn_list list = {0};
-    for (size_t i = 0; i < GN_COUNT(rows); i++) {
-        if (rows[i].kind != kind)
-            continue;
-        const char *text = gn_replace(host->pool, rows[i].text, "@MA@", host->multiarch);
-        if (!strstr(text, "@TARGET@"))
-            gn_list_add(host->pool, &list, text);
-        else
-            for (const char *const *target = host->targets; *target; target++)
-                gn_list_add(host->pool, &list, gn_replace(host->pool, text, "@TARGET@", *target));
-    }
-    return list;
-}
-
-/* The folders under `root` that match the pattern, without links. */
-static void add_matches(const gn_search *search, const char *root, const char *pattern,
-                        gn_list *folders)
-{
-    const gn_root *view = &search->host.root;
-    if (*pattern == '~') {
-        root = gn_host_variable(&search->host, "HOME");
-        pattern++;
-    }
-    if (!root || *root != '/')
-        return;
-    gn_list paths = gn_root_glob(view, root, pattern);
-    GN_EACH (const char, path, paths) {
-        const char *real = gn_root_is_folder(view, path) ? gn_root_resolve(view, path) : NULL;
-        if (real)
-            gn_list_add_new(search->pool, folders, real);
-    }
-}
-
-static gn_list matches(const gn_search *search, const char *root, row_kind kind)
-{
-    gn_list folders = {0};
-    gn_list list = patterns(search, kind);
-    GN_EACH (const char, pattern, list)
-        add_matches(search, root, pattern, &folders);
-    return folders;
-}
-
-gn_list gn_library_folders(const gn_search *search, const char *root)
-{
-    return matches(search, root, ROW_LIBDIR);
-}
-
-gn_list gn_include_folders(const gn_search *search, const char *root)
-{
-    return matches(search, root, ROW_INCLUDEDIR);
-}
-
-/* The root of which this is a library, include or program folder; else the folder itself. */
-static const char *root_of(const gn_search *search, const char *folder)
-{
-    gn_pool *pool = search->pool;
-    if (gn_ends(folder, "/stubs"))
-        folder = gn_folder(pool, folder);
-    gn_list tails = patterns(search, ROW_LIBDIR);
-    gn_list includes = patterns(search, ROW_INCLUDEDIR);
-    GN_EACH (const char, tail, includes)
-        gn_list_add(pool, &tails, tail);
-    gn_list_add(pool, &tails, "bin");
-
-    size_t cut = 0;
-    GN_EACH (const char, tail, tails)
-        if (gn_ends(folder, gn_path(pool, "", tail)))
-            cut = GN_MAX(cut, strlen(tail) + 1);
-    return cut == strlen(folder) ? "/" : gn_substring(pool, folder, strlen(folder) - cut);
-}
-
-const char *gn_copy_root(const gn_search *search, const gn_copy *copy)
-{
-    return root_of(search, copy->place->folder);
-}
-
-const char *gn_toolkit_program(gn_search *search, const char *name)
-{
-    for (gn_family family = GN_FAMILY_COUNT - 1; family > GN_DRIVER_FAMILY; family--) {
-        const gn_copy *copy = family == GN_CUDNN_FAMILY ? NULL : gn_nearest(search, family);
-        if (!copy || copy->cuda != gn_search_cuda(search))
-            continue;
-        GN_EACH (const char, root, copy->place->install->roots) {
-            const char *path = gn_path(search->pool, gn_path(search->pool, root, "bin"), name);
-            if (gn_root_exists(&search->host.root, path))
-                return path;
-        }
-    }
-    return NULL;
-}
 
 static gn_install *new_install(gn_search *search, gn_install like)
 {
@@ -147,7 +22,7 @@ static void add_place(gn_search *search, const gn_install *install, const char *
 {
     gn_list *places = install->families == DRIVER_ONLY ? &search->driver_places : &search->places;
     const char *real = gn_root_resolve(&search->host.root, folder);
-    if (!real || (search->avoided && strcmp(root_of(search, real), search->avoided) == 0))
+    if (!real || (search->avoided && strcmp(gn_root_of(search, real), search->avoided) == 0))
         return;
     gn_place *place = gn_allocate(search->pool, sizeof *place);
     *place = (gn_place){.folder = real, .install = install, .named = named, .index = places->count};
@@ -179,18 +54,7 @@ static void add_install(gn_search *search, gn_install like, const char *root, co
         add_place(search, install, first, NULL);
     gn_list_add(search->pool, &install->roots, root);
 
-    gn_list tried = {0};
-    GN_EACH (const char, member, install->roots) {
-        for (size_t i = 0; i < GN_COUNT(rows); i++) {
-            if (rows[i].kind != ROW_SIBLING || fnmatch(rows[i].when, member, 0) != 0)
-                continue;
-            const char *text =
-                gn_replace(search->pool, rows[i].text, "@NAME@", gn_basename(member));
-            if (gn_list_add_new(search->pool, &tried,
-                                gn_path(search->pool, gn_folder(search->pool, member), text)))
-                add_matches(search, member, text, &install->roots);
-        }
-    }
+    gn_add_siblings(search, &install->roots);
     if (like.rank == GN_LOADED)
         return;
     GN_EACH (const char, member, install->roots) {
@@ -202,7 +66,7 @@ static void add_install(gn_search *search, gn_install like, const char *root, co
 
 static void add_inner_installs(gn_search *search, gn_install like, const char *root)
 {
-    gn_list inner = matches(search, root, ROW_INNER);
+    gn_list inner = gn_layout_folders(search, root, GN_ROW_INNER);
     GN_EACH (const char, folder, inner)
         add_install(search, like, folder, NULL, NULL);
 }
@@ -214,7 +78,7 @@ static void add_library_folder(gn_search *search, gn_install like, const char *f
     if (real && like.families == DRIVER_ONLY)
         add_place(search, new_install(search, like), real, named);
     else if (real)
-        add_install(search, like, root_of(search, real), real, named);
+        add_install(search, like, gn_root_of(search, real), real, named);
 }
 
 /* Takes a root, an include folder, a library folder or a file. */
@@ -228,7 +92,7 @@ static bool add_anything(gn_search *search, gn_install like, const char *path)
     const char *folder = is_file ? gn_folder(search->pool, real) : real;
     bool is_library = is_file && gn_family_of_file(gn_basename(real)) != GN_FAMILY_COUNT;
     add_library_folder(search, like, folder, is_library ? real : NULL);
-    add_inner_installs(search, like, root_of(search, folder));
+    add_inner_installs(search, like, gn_root_of(search, folder));
     /* A header or a program may be a link that leads away from its root. */
     if (is_file && !is_library)
         add_library_folder(search, like, gn_folder(search->pool, path), NULL);
@@ -256,15 +120,15 @@ static void add_hint(gn_search *search, gn_hint *hint, gn_rank rank, unsigned fa
     }
 }
 
-static void add_hints(gn_search *search, row_kind kind)
+static void add_hints(gn_search *search, gn_row_kind kind)
 {
-    gn_list variables = patterns(search, kind);
+    gn_list variables = gn_layout_rows(search, kind);
     GN_EACH (const char, variable, variables) {
         const char *value = gn_host_variable(&search->host, variable);
         if (!value || !*(value = gn_trim(search->pool, value)))
             continue;
         gn_hint *hint = gn_allocate(search->pool, sizeof *hint);
-        *hint = (gn_hint){variable, value, kind == ROW_CUDNN_HINT, NULL};
+        *hint = (gn_hint){variable, value, kind == GN_ROW_CUDNN_HINT, NULL};
         gn_list_add(search->pool, &search->hints, hint);
         add_hint(search, hint, GN_HINTED, hint->for_cudnn ? CUDNN_ONLY : TOOLKIT);
     }
@@ -296,7 +160,7 @@ static void add_beside(gn_search *search, unsigned families)
 
 static void add_python(gn_search *search, gn_install like, const char *root)
 {
-    gn_list inner = matches(search, root, ROW_INNER);
+    gn_list inner = gn_layout_folders(search, root, GN_ROW_INNER);
     GN_EACH (const char, folder, inner)
         if (strstr(folder, "-packages/"))
             add_install(search, like, folder, NULL, NULL);
@@ -363,10 +227,10 @@ static void add_program_run_path(gn_search *search, unsigned families)
     add_folders(search, &folders, "the program's run path", families);
 }
 
-static void add_roots(gn_search *search, row_kind kind)
+static void add_roots(gn_search *search, gn_row_kind kind)
 {
     const gn_install like = {{0}, "a usual place", GN_REST, TOOLKIT};
-    gn_list roots = matches(search, "/", kind);
+    gn_list roots = gn_layout_folders(search, "/", kind);
     GN_EACH (const char, root, roots)
         add_install(search, like, root, NULL, NULL);
     GN_EACH (const char, root, roots)
@@ -400,10 +264,10 @@ static void add_rest(gn_search *search)
     if (root)
         add_install(search, (gn_install){{0}, "nvcc on PATH", GN_REST, TOOLKIT}, root, NULL, NULL);
 
-    add_roots(search, ROW_DEFAULT_ROOT);
+    add_roots(search, GN_ROW_DEFAULT_ROOT);
     add_cached(search, "libcu", TOOLKIT);
     add_loader_folders(search, &host->system_folders, TOOLKIT);
-    add_roots(search, ROW_ROOT);
+    add_roots(search, GN_ROW_ROOT);
     add_folders(search, &host->uncached_folders, "ld.so.conf", TOOLKIT);
     if ((root = program_root(search, "python3", false)))
         add_python(search, (gn_install){{0}, "python3 on PATH", GN_REST, TOOLKIT}, root);
@@ -417,7 +281,7 @@ static void add_rest(gn_search *search)
 
 static void add_hinted_drivers(gn_search *search)
 {
-    gn_list variables = patterns(search, ROW_CUDA_HINT);
+    gn_list variables = gn_layout_rows(search, GN_ROW_CUDA_HINT);
     GN_EACH (const char, variable, variables) {
         const char *value = gn_host_variable(&search->host, variable);
         gn_list folders = gn_library_folders(search, value ? gn_trim(search->pool, value) : NULL);
@@ -439,7 +303,7 @@ static void add_driver_places(gn_search *search)
     add_program_run_path(search, DRIVER_ONLY);
     add_cached(search, "libcuda.so", DRIVER_ONLY);
     add_loader_folders(search, &host->system_folders, DRIVER_ONLY);
-    gn_list folders = matches(search, "/", ROW_DRIVERDIR);
+    gn_list folders = gn_layout_folders(search, "/", GN_ROW_DRIVERDIR);
     add_folders(search, &folders, "a usual place", DRIVER_ONLY);
     add_folders(search, &host->uncached_folders, "ld.so.conf", DRIVER_ONLY);
 }
@@ -454,8 +318,8 @@ const gn_list *gn_places(gn_search *search, gn_family family)
     if (!search->placed) {
         search->placed = true;
         add_loaded(search, TOOLKIT);
-        add_hints(search, ROW_CUDNN_HINT);
-        add_hints(search, ROW_CUDA_HINT);
+        add_hints(search, GN_ROW_CUDNN_HINT);
+        add_hints(search, GN_ROW_CUDA_HINT);
         add_beside(search, TOOLKIT);
         add_interpreter(search);
         add_recorded(search);

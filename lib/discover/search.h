@@ -119,6 +119,8 @@ const gn_list *gn_places(gn_search *search, gn_family family);
 /* The names of NVIDIA's libraries in the place. */
 const gn_list *gn_place_names(gn_search *search, gn_place *place);
 
+/* layouts.c */
+
 /* The existing library or include folders of a root. */
 gn_list gn_library_folders(const gn_search *search, const char *root);
 gn_list gn_include_folders(const gn_search *search, const char *root);

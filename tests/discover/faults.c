@@ -51,6 +51,10 @@ static const scene scenes[] = {
      "system ubuntu; headers /a/include 12.2; cuda /b 10.2; env CUDA_HOME=/a; env LD_LIBRARY_PATH=/b;"
      "warning header-library-mismatch 12.2 /a/include /b/libcudart.so.10.2;"
      "cuda /a/lib64 12.2; warning header-library-mismatch LD_LIBRARY_PATH libcudart.so.10.2"},
+    {"cuDNN's headers lie apart from an older library",
+     NO_CUDNN "cudnn " CUDA_LIB " 9.1.0 12; cudnn-headers /usr/include 9.3.0; warning header-library-mismatch 9.3.0 9.1.0;"
+     "cudnn " LIB " 9.3.0 12; healthy"},
+    {"the default root leads nowhere", INSTALL "link /usr/local/cuda cuda-11.8; ok; warning link-dangling cuda-11.8"},
     {"an old nvcc first on PATH",
      INSTALL NVCC "file /usr/bin/nvcc; headers /usr/include 10.1; env CUDA_HOME=/usr/local/cuda;"
      "warning nvcc-mismatch /usr/bin/nvcc 10.1 /usr/local/cuda-12.4/bin/nvcc"},
@@ -142,7 +146,7 @@ static const scene scenes[] = {
     {"a system with musl",
      INSTALL "remove " LIB "/libc.so.6; file /lib/ld-musl-x86_64.so.1; error dependency-missing libc.so.6 musl"},
     {"a stale copy under the soname",
-     CUDNN_8 "elf " LIB "/libcudnn.so.8 soname=libcudnn.so.8 string=8.1; ok; warning stale-copy libcudnn.so.8.9.7 ln^-sf"},
+     CUDNN_8 "elf " LIB "/libcudnn.so.8 soname=libcudnn.so.8 string=8.1; uses cudnn " LIB "/libcudnn.so.8.9.7; warning stale-copy libcudnn.so.8.9.7 ln^-sf"},
     {"the soname link is missing", INSTALL "remove " LIB "/libcudnn.so.9; ok; uses cudnn " LIB "; warning link-missing ldconfig"},
     {"a dangling link", INSTALL "remove " LIB "/libcudnn.so.9.3.0; error link-dangling libcudnn.so.9.3.0"},
     {"a truncated part", INSTALL "cut " LIB "/libcudnn_cnn.so.9.3.0; error file-truncated libcudnn_cnn; lacks cudnn"},
@@ -166,11 +170,13 @@ static const scene scenes[] = {
      "env LD_LIBRARY_PATH=" CUDA_LIB "/stubs; warning stub-library libcuda.so; remove " LIB "/libcuda.*;"
      "env LD_LIBRARY_PATH=/s; error stub-library unset"},
     {"a copy of the stub", INSTALL "elf " LIB "/libcuda.so.1 soname=libcuda.so.1 exports=cuInit:0x22b8; error stub-library"},
+    {"the stub is preloaded",
+     MACHINE "elf /stubs/libcuda.so soname=libcuda.so.1; env LD_PRELOAD=/stubs/libcuda.so; error stub-library"},
     {"the math stubs are on the path",
      INSTALL "elf /stubs/libcufft.so.11 soname=libcufft.so.11; env LD_LIBRARY_PATH=/stubs; uses cufft " CUDA_LIB "; warning stub-library"},
     {"a Linux driver inside WSL",
      INSTALL WSL "driver " LIB " 530.30.02; env LD_LIBRARY_PATH=" LIB "; uses driver /usr/lib/wsl; warning linux-driver-in-wsl libnvidia-compute;"
-     "remove /usr/lib/wsl; error linux-driver-in-wsl"},
+     "env LD_LIBRARY_PATH=; warning linux-driver-in-wsl; remove /usr/lib/wsl; error linux-driver-in-wsl"},
     {"the driver is mounted but off the path",
      MACHINE "move " LIB "/libcuda.* /usr/local/nvidia/lib64; ok; uses driver /usr/local/nvidia;"
      "warning driver-off-path LD_LIBRARY_PATH=/usr/local/nvidia/lib64"},
@@ -190,8 +196,11 @@ static const scene scenes[] = {
      INSTALL "card 20b0; module 550.54.14; driver " LIB " 550.90.07; error driver-module-mismatch 550.54.14 550.90.07 sudo^reboot;"
      "module 560.35.03; error driver-module-mismatch left^over sudo^rm"},
     {"a driver of an older minor, or an older major",
-     INSTALL DRIVER("535.104.05") "card 20b0; healthy; note driver-older-minor 12.2 222; remove " LIB "/libcuda.*;"
+     INSTALL DRIVER("535.104.05") "card 20b0; ok; warning driver-older-minor 12.2 222; remove " LIB "/libcuda.*;"
      DRIVER("470.82.01") "error driver-too-old 470.82.01 nvidia-driver-525"},
+    {"the driver's compiler is from another release",
+     MACHINE "elf " LIB "/libnvidia-ptxjitcompiler.so.535.54.03;"
+     "link " LIB "/libnvidia-ptxjitcompiler.so.1 libnvidia-ptxjitcompiler.so.535.54.03; warning driver-incomplete 535.54.03"},
     {"server libraries on a Jetson",
      "system ubuntu aarch64;" TOOLKIT_FOR("sbsa-linux", "12.2") "file /etc/nv_tegra_release; error server-build-on-jetson aarch64-linux"},
     {"a card too old for this cuDNN",

@@ -41,7 +41,7 @@ static const scene scenes[] = {
      INSTALL "driver " LIB "/nvidia/current 535.183.01; module 535.183.01; card 20b0;"
      "link " LIB "/libcuda.so.1 /etc/alternatives/libcuda;"
      "link /etc/alternatives/libcuda " LIB "/nvidia/current/libcuda.so.1;"
-     "healthy; uses driver " LIB "/nvidia/current 535.183.01; note driver-older-minor 222"},
+     "ok; uses driver " LIB "/nvidia/current 535.183.01; warning driver-older-minor 222"},
     {"the open kernel module",
      MACHINE "file /proc/driver/nvidia/version NVRM version: NVIDIA UNIX Open Kernel Module for "
      "x86_64 550.54.14 Release Build; healthy; uses kernel_module /proc 550.54.14"},
