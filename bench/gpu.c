@@ -3,6 +3,7 @@
 
 static const overhead_group groups[] = {
     {"cublaslt", "cublaslt", overhead_cublaslt},
+    {"cudnn", "cudnn", overhead_cudnn},
     {"cufft", "cufft", overhead_cufft},
     {"copy", "elementwise", overhead_copy},
     {NULL, NULL, NULL},

@@ -9,7 +9,9 @@ overhead_sources = bench/copy.c bench/overhead.c bench/overhead.h bench/problems
 bench_overhead_cpu_SOURCES = $(overhead_sources) bench/blas.c bench/cpu.c bench/fftw.c
 bench_overhead_cpu_LDADD = libverify.la libgpunn.la -lblas -lfftw3 -lfftw3f
 
-bench_overhead_gpu_SOURCES = $(overhead_sources) bench/cublaslt.c bench/cufft.c bench/gpu.c
-bench_overhead_gpu_CPPFLAGS = $(AM_CPPFLAGS) -isystem '$(cuda_includedir)'
-bench_overhead_gpu_LDFLAGS = -L$(cuda_libdir) -R$(cuda_libdir)
-bench_overhead_gpu_LDADD = libverify.la libgpunn.la -lcublasLt -lcufft
+bench_overhead_gpu_SOURCES = $(overhead_sources) bench/cublaslt.c bench/cudnn.c bench/cufft.c \
+	bench/gpu.c
+bench_overhead_gpu_CPPFLAGS = $(AM_CPPFLAGS) -isystem '$(cuda_includedir)' \
+	-isystem '$(cudnn_includedir)'
+bench_overhead_gpu_LDFLAGS = -L$(cuda_libdir) -R$(cuda_libdir) -L$(cudnn_libdir) -R$(cudnn_libdir)
+bench_overhead_gpu_LDADD = libverify.la libgpunn.la -lcublasLt -lcudnn -lcufft

@@ -32,6 +32,7 @@ void overhead_require(int status, const char *call);
 void overhead_blas(gpunn_context *context);
 void overhead_copy(gpunn_context *context);
 void overhead_cublaslt(gpunn_context *context);
+void overhead_cudnn(gpunn_context *context);
 void overhead_cufft(gpunn_context *context);
 void overhead_fftw(gpunn_context *context);
 

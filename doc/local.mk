@@ -9,3 +9,6 @@ dist_doc_DATA = doc/packaging.md doc/shipping.md
 examples += doc/examples/fft.c
 dist_doc_DATA += doc/fft.md doc/gpunn-bench.md
 dist_doc_DATA += doc/check.md doc/gpunn-config.md doc/troubleshooting.md
+
+examples += doc/examples/conv.c doc/examples/conv_train.c
+dist_doc_DATA += doc/conv.md

@@ -209,6 +209,24 @@ START_TEST(one_plan_serves_other_data_scalars_and_streams)
 }
 END_TEST
 
+/* The benchmark's peer, with whichever engine is fastest. */
+START_TEST(any_engine_can_be_measured)
+{
+    gpunn_options options = GPUNN_OPTIONS_INIT;
+    options.methods = "cudnn-any";
+    options.planning = GPUNN_PLAN_MEASURE;
+    gpunn_context *context = NULL;
+    assert_ok(gpunn_context_create(test_device(), &options, &context));
+    verify_conv_spec spec = conv_spec(&cases[0], _i, GPUNN_F32, false);
+    verify_job *job = conv_job(&spec);
+    job->may_vary = true;
+    test_job(context, job, "any engine");
+    ck_assert_ptr_nonnull(strstr(gpunn_context_last_choice(context), "measured"));
+    verify_job_destroy(job);
+    gpunn_context_destroy(context);
+}
+END_TEST
+
 static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
 
 static gpunn_status call_in_graph(gpunn_context *context, const verify_job *job,
@@ -288,5 +306,6 @@ void test_register(void)
     test_add_devices(no_workspace_is_needed, 8);
     test_add_devices(one_plan_serves_other_data_scalars_and_streams, 4);
     test_add_gpu(first_call_can_be_captured, 8);
+    test_add_gpu(any_engine_can_be_measured, 3);
     test_add(judge_rejects_a_spoilt_result, 9);
 }

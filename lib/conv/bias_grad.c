@@ -35,10 +35,11 @@ static gpunn_status plan_sum(gpunn_context *context, const gn_problem *problem, 
         .blocks = launch->across.value,
         .length = gn_conv_positions(&conv),
         .least_slice = 8 * GN_CONV_THREADS / launch->lanes,
-        .blocks_at_once = across ? 4 : 16,
+        .blocks_at_once = across ? 6 : 16,
     };
-    char macros[32];
-    snprintf(macros, sizeof macros, "WIDTH=%d ACROSS=%d", width, across);
+    char macros[64];
+    snprintf(macros, sizeof macros, "WIDTH=%d ACROSS=%d FLAT=%d", width, across,
+             conv.axis[0].target == 1 && conv.axis[1].target == 1);
     snprintf(plan->detail, sizeof plan->detail, "loads of %d", width);
     return gn_conv_kernel_plan(context, problem, plan, &work, "conv/bias_grad.cu", macros);
 }

@@ -139,7 +139,7 @@ DEVICE void share_sweep(const gn_conv &conv, Index phase, sweep_axis *sweep, Als
 {
 #pragma unroll
     for (int axis = 0; axis < GN_CONV_AXES; axis++) {
-        if (threadIdx.x != axis * GN_CONV_WARP)
+        if (int(threadIdx.x) != axis * GN_CONV_WARP)
             continue;
         gn_sweep found = gn_conv_sweep(&conv, phase, axis);
         sweep[axis] = {

@@ -36,6 +36,15 @@ extern const gn_operation gn_conv_operation, gn_conv_data_grad_operation,
 extern const gn_method gn_conv_im2col, gn_conv_direct, gn_conv_narrow, gn_conv_cudnn,
     gn_conv_cudnn_any, gn_conv_portable, gn_conv_bias_grad_cpu, gn_conv_bias_grad_cuda;
 
+/* The GPU methods' `preferred`. */
+bool gn_conv_prefers_narrow(const gpunn_context *context, const gn_problem *problem);
+bool gn_conv_prefers_cudnn(const gpunn_context *context, const gn_problem *problem);
+bool gn_conv_prefers_portable(const gpunn_context *context, const gn_problem *problem);
+
+/* cuDNN fills a tensor core by merging narrow groups, with zeros in the filter between them. That
+ * takes a NaN from one group to the next, which only `fast` precision allows. */
+bool gn_conv_bars_merged_groups(const gn_problem *problem, const gn_conv *conv);
+
 /* The operands that have the shapes of the forward pass's tensors. */
 typedef struct gn_conv_roles {
     gn_conv_pass pass;

@@ -5,129 +5,21 @@
 #include "layers/map.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define NOTE(name) (1U << CUDNN_NUMERICAL_NOTE_##name)
 
 enum {
     MAX_PIECES = 1 << 14
 };
 
-/* Where engines come from, in the order of the variants. */
+/* Where the engines of the variants after 0 come from, in their order. */
 static const struct source {
     cudnnBackendHeurMode_t heuristic;
     bool fused;
     int variants, variants_of_any;
 } sources[] = {
     {CUDNN_HEUR_MODE_INSTANT, true, 6, 12},
-    {CUDNN_HEUR_MODE_INSTANT, false, 12, 48},
-    {CUDNN_HEUR_MODE_FALLBACK, false, 3, 6},
-    {CUDNN_HEUR_MODE_B, false, 3, 8},
+    {CUDNN_HEUR_MODE_INSTANT, false, 16, 64},
+    {CUDNN_HEUR_MODE_B, false, 4, 8},
 };
-
-static void close_session(void *value)
-{
-    gn_cudnn_session *session = value;
-    gn_cudnn.cudnnDestroy(session->handle);
-    free(session);
-}
-
-static gpunn_status open_session(gpunn_context *context, gn_cudnn_session **session)
-{
-    gn_handle *slot = &context->handles[GN_LIBRARY_CUDNN];
-    if (!slot->value) {
-        GN_TRY(gn_library_load(GN_LIBRARY_CUDNN));
-        gn_cudnn_session *made = calloc(1, sizeof *made);
-        if (!made)
-            return gn_no_memory();
-        gpunn_status status = GN_CUDNN(cudnnCreate, &made->handle);
-        if (status != GPUNN_OK) {
-            free(made);
-            return gn_fail(GPUNN_ERROR_NOT_INSTALLED,
-                           "%s; gpunn-config --check looks for the cause", gpunn_last_error());
-        }
-        *slot = (gn_handle){made, close_session};
-    }
-    *session = slot->value;
-    return GPUNN_OK;
-}
-
-static gpunn_status execute(const gpunn_context *context, gn_cudnn_state *state, void **addresses)
-{
-    if (state->session->stream != context->device.stream) {
-        GN_TRY(GN_CUDNN(cudnnSetStream, state->session->handle, context->device.stream));
-        state->session->stream = context->device.stream;
-    }
-    if (!state->pack || memcmp(state->packed, addresses, sizeof state->packed) != 0) {
-        int64_t ids[GN_MAX_OPERANDS];
-        void *data[GN_MAX_OPERANDS];
-        int count = 0;
-        for (int index = 0; index < GN_MAX_OPERANDS; index++) {
-            ids[count] = index + 1;
-            data[count] = addresses[index];
-            count += state->operand[index].used;
-        }
-        const gn_cudnn_attribute attributes[] = {
-            {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count, data},
-            {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, ids},
-            {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1,
-             &addresses[GN_MAX_OPERANDS]},
-            {0},
-        };
-        gn_cudnn_destroy(state->pack);
-        if (gn_cudnn_make(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes, &state->pack))
-            return GPUNN_ERROR_DEVICE;
-        memcpy(state->packed, addresses, sizeof state->packed);
-    }
-    return GN_CUDNN(cudnnBackendExecute, state->session->handle, state->engine.execution,
-                    state->pack);
-}
-
-static gpunn_status run_piece(gpunn_context *context, gn_cudnn_state *state,
-                              const gn_arguments *given)
-{
-    char *workspace = given->workspace;
-    void *addresses[GN_MAX_OPERANDS + 1] = {0};
-    for (int index = 0; index < GN_MAX_OPERANDS; index++) {
-        const gn_cudnn_operand *operand = &state->operand[index];
-        if (operand->used)
-            addresses[index] = operand->staged ? workspace + operand->offset : given->data[index];
-        if (operand->staged && index != GN_OUTPUT) {
-            gn_arguments copy = {.data = {addresses[index], given->data[index]}, .alpha = {1}};
-            GN_TRY(gn_plan_run(context, operand->staging, &copy));
-        }
-    }
-    if (state->engine.workspace > 0)
-        addresses[GN_MAX_OPERANDS] = workspace + state->engine_offset;
-    GN_TRY(execute(context, state, addresses));
-    if (!state->operand[GN_OUTPUT].staging)
-        return GPUNN_OK;
-    gn_arguments epilogue = {
-        .data = {[GN_OUTPUT] = given->data[GN_OUTPUT],
-                 [GN_MAP_INPUT] = addresses[GN_OUTPUT],
-                 [GN_MAP_BIAS] = given->data[GN_CONV_BIAS],
-                 [GN_MAP_RESIDUAL] = given->data[GN_CONV_RESIDUAL]},
-        .alpha = {state->scales ? 1 : given->alpha[0]},
-        .beta = {given->beta[0]},
-    };
-    return gn_plan_run(context, state->operand[GN_OUTPUT].staging, &epilogue);
-}
-
-static gpunn_status run_cudnn(gpunn_context *context, const gn_plan *plan,
-                              const gn_arguments *arguments)
-{
-    gn_cudnn_state *state = plan->state;
-    gn_arguments piece = *arguments;
-    for (int64_t done = 1;; done++) {
-        GN_TRY(run_piece(context, state, &piece));
-        if (done == state->pieces)
-            return GPUNN_OK;
-        for (int index = 0; index < GN_MAX_OPERANDS; index++)
-            if (piece.data[index])
-                piece.data[index] = (char *)piece.data[index] + state->operand[index].advance;
-    }
-}
 
 static bool is_too_large(const gpunn_tensor *tensor, int64_t pieces)
 {
@@ -213,49 +105,37 @@ static bool can_fuse(const gn_cudnn_task *task)
     return can;
 }
 
-static unsigned banned_notes(const gn_problem *problem, bool any)
+/* The fused engines for groups are slow, and those for 16-bit types transpose channels-first
+ * tensors, which a plain 1 x 1 convolution need not. */
+static bool fusing_pays(const gn_cudnn_task *task)
 {
-    bool fast = problem->precision == GPUNN_PRECISION_FAST;
-    unsigned banned = NOTE(DOWN_CONVERT_INPUTS);
-    if (problem->operand[GN_OUTPUT].type == GPUNN_F32 && (any || !fast))
-        banned |= NOTE(TENSOR_CORE); /* which for f32 means TF32 */
-    if (!any)
-        banned |= NOTE(REDUCED_PRECISION_REDUCTION) | NOTE(NONDETERMINISTIC);
-    if (!any && !fast)
-        banned |= NOTE(FFT) | NOTE(WINOGRAD) | NOTE(WINOGRAD_TILE_4x4) | NOTE(WINOGRAD_TILE_6x6) |
-                  NOTE(WINOGRAD_TILE_13x13);
-    return banned;
+    gn_conv conv = gn_conv_describe(task->problem);
+    return conv.groups == 1 && (task->channels_last || gn_conv_taps(&conv) > 1 ||
+                                !gn_type_is_half(task->tensor[GN_OUTPUT].type));
 }
 
-/* With a few channels and a large filter, the engines down the list can run for minutes. */
-static bool is_hazardous(const gn_conv *conv)
-{
-    double products = (double)gn_conv_positions(conv) * (double)gn_conv_taps(conv);
-    return conv->source_channels * conv->target_channels < 16 && gn_conv_taps(conv) >= 64 &&
-           products * (double)conv->groups > 1e8;
-}
-
+/* cuDNN has crashed while listing further engines for an irregular shape. */
 static int variants_of(const gn_plan *plan, const gn_cudnn_task *task, const struct source *source)
 {
-    if (source->fused && !can_fuse(task))
+    if ((source->fused && !can_fuse(task)) ||
+        (source->heuristic == CUDNN_HEUR_MODE_B && task->policy.irregular))
         return 0;
     return plan->method->by_name_only ? source->variants_of_any : source->variants;
 }
 
-static gpunn_status try_source(gn_plan *plan, gn_cudnn_task *task, const struct source *source,
-                               int rank)
+static gpunn_status try_list(gn_plan *plan, gn_cudnn_task *task, cudnnBackendHeurMode_t heuristic,
+                             bool fused, int rank)
 {
-    const gn_problem *problem = task->problem;
     gn_cudnn_state *state = plan->state;
     gn_cudnn_wish wish = {
-        .heuristic = source->heuristic,
-        .banned_notes = banned_notes(problem, plan->method->by_name_only),
-        .may_compile = !source->fused || rank >= 0,
+        .heuristic = heuristic,
+        .policy = task->policy,
+        .may_compile = !fused || rank >= 0, /* a second of planning would save little */
         .rank = rank,
-        .workspace_limit = problem->workspace_limit - plan->workspace,
+        .workspace_limit = task->problem->workspace_limit - plan->workspace,
     };
     cudnnBackendDescriptor_t graph = NULL;
-    task->fused = source->fused;
+    task->fused = fused;
     gn_cudnn_parts_destroy(&state->parts);
     GN_TRY(gn_cudnn_build_graph(state->session->handle, task, &state->parts, &graph));
     return gn_cudnn_find_engine(state->session->handle, graph, &wish, &state->parts,
@@ -265,17 +145,20 @@ static gpunn_status try_source(gn_plan *plan, gn_cudnn_task *task, const struct 
 /* Variant 0 is the first engine that can run. Each other is one place in one source's list. */
 static gpunn_status choose_engine(gn_plan *plan, gn_cudnn_task *task)
 {
-    gpunn_status status = gn_decline("it has no variant %d", plan->variant);
-    int rank = plan->variant - 1;
-    for (size_t i = 0; i < GN_COUNT(sources) && status != GPUNN_OK; i++) {
-        int count = variants_of(plan, task, &sources[i]);
-        if (plan->variant == 0 && count > 0 && sources[i].heuristic != CUDNN_HEUR_MODE_B)
-            status = try_source(plan, task, &sources[i], -1);
-        else if (plan->variant > 0 && rank < count)
-            return try_source(plan, task, &sources[i], rank);
-        rank -= count;
+    if (plan->variant == 0) {
+        if ((can_fuse(task) && fusing_pays(task) &&
+             try_list(plan, task, CUDNN_HEUR_MODE_INSTANT, true, -1) == GPUNN_OK) ||
+            try_list(plan, task, CUDNN_HEUR_MODE_INSTANT, false, -1) == GPUNN_OK)
+            return GPUNN_OK;
+        return try_list(plan, task, CUDNN_HEUR_MODE_FALLBACK, false, -1);
     }
-    return status;
+    int rank = plan->variant - 1;
+    for (const struct source *source = sources; source < sources + GN_COUNT(sources); source++) {
+        if (rank < variants_of(plan, task, source))
+            return try_list(plan, task, source->heuristic, source->fused, rank);
+        rank -= variants_of(plan, task, source);
+    }
+    return gn_decline("it has no variant %d", plan->variant);
 }
 
 static gpunn_status reserve_staging(const gn_cudnn_task *task, gn_plan *plan)
@@ -337,20 +220,20 @@ static gpunn_status plan_cudnn(gpunn_context *context, const gn_problem *problem
     gn_cudnn_task task = {.problem = problem};
     if (conv.batch == 0 || conv.source_channels == 0)
         return gn_decline("there is nothing to sum");
+    task.policy = gn_cudnn_policy_of(problem, plan->method->by_name_only);
     GN_TRY(count_pieces(problem, &state->pieces));
     cut_pieces(problem, state, &task);
     task.channels_last = wants_channels_last(&task);
     GN_TRY(reserve_staging(&task, plan));
-    GN_TRY(open_session(context, &state->session));
+    GN_TRY(gn_cudnn_open(context, &state->session));
     GN_TRY(choose_engine(plan, &task));
     state->engine_offset = gn_plan_reserve(plan, (size_t)state->engine.workspace);
     GN_TRY(plan_staging(context, &task, plan));
 
     plan->variants = 1;
-    for (size_t i = 0; i < GN_COUNT(sources) && !is_hazardous(&conv); i++)
+    for (size_t i = 0; i < GN_COUNT(sources); i++)
         plan->variants += variants_of(plan, &task, &sources[i]);
-    snprintf(plan->detail, sizeof plan->detail, "engine %lld, notes %#x/%#x%s",
-             (long long)state->engine.index, state->engine.notes, state->engine.behaviour,
+    snprintf(plan->detail, sizeof plan->detail, "engine %lld%s", (long long)state->engine.index,
              task.fused ? ", fused" : "");
     if (plan->first_child)
         gn_append(plan->detail, sizeof plan->detail, ", with separate passes");
@@ -372,8 +255,9 @@ const gn_method gn_conv_cudnn = {
     .device = GN_CUDA,
     .library = GN_LIBRARY_CUDNN,
     .state_size = sizeof(gn_cudnn_state),
+    .preferred = gn_conv_prefers_cudnn,
     .plan = plan_cudnn,
-    .run = run_cudnn,
+    .run = gn_cudnn_run,
     .destroy = destroy_cudnn,
 };
 
@@ -385,6 +269,6 @@ const gn_method gn_conv_cudnn_any = {
     .by_name_only = true,
     .state_size = sizeof(gn_cudnn_state),
     .plan = plan_cudnn,
-    .run = run_cudnn,
+    .run = gn_cudnn_run,
     .destroy = destroy_cudnn,
 };

@@ -1,4 +1,4 @@
-/* The state of a cuDNN plan. The benchmark reads it to execute the same engine directly. */
+/* The state of a cuDNN plan, which cudnn.c makes and cudnn_run.c runs. */
 #ifndef GN_CONV_CUDNN_H
 #define GN_CONV_CUDNN_H
 
@@ -31,5 +31,11 @@ typedef struct gn_cudnn_state {
     cudnnBackendDescriptor_t pack;
     void *packed[GN_MAX_OPERANDS + 1];
 } gn_cudnn_state;
+
+/* Loads cuDNN and makes the context's session, the first time. */
+gpunn_status gn_cudnn_open(gpunn_context *context, gn_cudnn_session **session);
+
+gpunn_status gn_cudnn_run(gpunn_context *context, const gn_plan *plan,
+                          const gn_arguments *arguments);
 
 #endif

@@ -1,4 +1,4 @@
-/* Picks an engine from those that cuDNN's heuristics list for a graph, by its numerical notes. */
+/* Picks an engine from those that cuDNN's heuristics list for a graph. */
 #include "conv/cudnn_graph.h"
 
 enum {
@@ -72,8 +72,7 @@ static bool is_allowed(cudnnBackendDescriptor_t config, const gn_cudnn_wish *wis
         status = read_engine(config, descriptor, engine);
     gn_cudnn_destroy(descriptor);
     bool compiles = engine->behaviour >> CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION & 1;
-    return status == GPUNN_OK && (engine->notes & wish->banned_notes) == 0 &&
-           (engine->notes & wish->required_notes) == wish->required_notes &&
+    return status == GPUNN_OK && gn_cudnn_allows(&wish->policy, engine) &&
            (wish->may_compile || !compiles);
 }
 

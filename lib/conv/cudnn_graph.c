@@ -135,13 +135,7 @@ static gpunn_status add_geometry(builder *build, cudnnBackendDescriptor_t *descr
         stride[to] = problem->option[GN_CONV_STRIDE + axis];
         dilation[to] = taps > 1 ? problem->option[GN_CONV_DILATION + axis] : 1;
         pad[to] = problem->option[GN_CONV_PAD + axis];
-
-        /* More engines take even padding, so use that if it gives the same output. */
-        int64_t room = problem->operand[roles.input].shape[axis + 2] + 2 * pad[to] -
-                       (dilation[to] * (taps - 1) + 1);
-        bool even =
-            room >= 0 && room / stride[to] + 1 == problem->operand[roles.output].shape[axis + 2];
-        pad_end[to] = even ? pad[to] : problem->option[GN_CONV_PAD_END + axis];
+        pad_end[to] = gn_cudnn_pad_end(problem, axis);
     }
     const gn_cudnn_attribute attributes[] = {
         {CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &build->sum_type},

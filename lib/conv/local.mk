@@ -1,8 +1,9 @@
 library_sources += lib/conv/bias_grad.c lib/conv/bias_grad_cpu.c lib/conv/conv.c lib/conv/conv.h \
 	lib/conv/cudnn.c lib/conv/cudnn.h lib/conv/cudnn_engine.c lib/conv/cudnn_graph.c \
-	lib/conv/cudnn_graph.h lib/conv/describe.c lib/conv/direct.c lib/conv/im2col.c \
-	lib/conv/launch.c lib/conv/lines.c lib/conv/lines.h lib/conv/lines_math.h lib/conv/narrow.c \
-	lib/conv/portable.c lib/conv/validate.c lib/vendor/cudnn.c lib/vendor/cudnn.h
+	lib/conv/cudnn_graph.h lib/conv/cudnn_policy.c lib/conv/cudnn_run.c lib/conv/describe.c \
+	lib/conv/direct.c lib/conv/im2col.c lib/conv/launch.c lib/conv/lines.c lib/conv/lines.h \
+	lib/conv/lines_math.h lib/conv/narrow.c lib/conv/portable.c lib/conv/rule.c \
+	lib/conv/validate.c lib/vendor/cudnn.c lib/vendor/cudnn.h
 kernel_files += lib/conv/bias_grad.cu lib/conv/combine.cu lib/conv/common.cuh lib/conv/geometry.h \
 	lib/conv/launch.h lib/conv/narrow.cu lib/conv/narrow_filter_grad.cu lib/conv/portable.cu
 verify_sources += verify/conv.c verify/conv.h verify/conv_job.h verify/conv_probe.c

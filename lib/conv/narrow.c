@@ -79,19 +79,12 @@ static gpunn_status plan_narrow(gpunn_context *context, const gn_problem *proble
                                of_filter ? "conv/narrow_filter_grad.cu" : "conv/narrow.cu", macros);
 }
 
-static bool prefers_narrow(const gpunn_context *context, const gn_problem *problem)
-{
-    (void)context;
-    gn_conv conv = gn_conv_describe(problem);
-    return conv.target_channels <= 4 && conv.source_channels <= 4;
-}
-
 const gn_method gn_conv_narrow = {
     .name = "narrow",
     .device = GN_CUDA,
     .library = GN_LIBRARY_NVRTC,
     .state_size = sizeof(gn_conv_kernel),
-    .preferred = prefers_narrow,
+    .preferred = gn_conv_prefers_narrow,
     .plan = plan_narrow,
     .run = gn_conv_kernel_run,
 };

@@ -96,7 +96,7 @@ struct window {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(GN_CONV_THREADS)
+extern "C" __global__ void __launch_bounds__(GN_CONV_THREADS, CHANNELS <= 4 / TAPS ? 4 : 2)
     convolve(GRID_CONSTANT gn_conv_launch p)
 {
     __shared__ sweep_axis sweep[GN_CONV_AXES];

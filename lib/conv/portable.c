@@ -22,14 +22,16 @@ static gpunn_status plan_portable(gpunn_context *context, const gn_problem *prob
         positions *= launch->count[axis].value;
     }
 
-    /* An f64 tile of 128 lines would not fit the registers. */
+    /* An f64 tile of 128 lines would not fit the registers. The largest tile has a multiprocessor
+     * to itself, so it wins only on long sums. Variant 1 reverses that choice. */
     int64_t all_rows = of_filter ? entries : positions;
     bool wide = problem->operand[GN_OUTPUT].type == GPUNN_F64;
     int rows = wide || all_rows <= 64 || plan->variant == 2 ? 64 : 128;
     int columns = conv.target_channels <= 16 ? 16 : conv.target_channels <= 32 ? 32 : 64;
-    if (plan->variant == 1 && rows == 128 && conv.target_channels > 64)
+    bool large = entries >= 512 && positions >= 8192 && (conv.target_channels - 1) % 128 >= 64;
+    if (rows == 128 && conv.target_channels > 64 && large != (plan->variant == 1))
         columns = 128;
-    plan->variants = 3;
+    plan->variants = wide ? 1 : 3;
     launch->chunks = gn_divider_of(gn_ceil_div(conv.target_channels, columns));
     launch->across = gn_divider_of(conv.source_channels);
     gn_conv_work work = {
@@ -55,6 +57,7 @@ const gn_method gn_conv_portable = {
     .device = GN_CUDA,
     .library = GN_LIBRARY_NVRTC,
     .state_size = sizeof(gn_conv_kernel),
+    .preferred = gn_conv_prefers_portable,
     .plan = plan_portable,
     .run = gn_conv_kernel_run,
 };

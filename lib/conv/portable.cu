@@ -136,7 +136,7 @@ DEVICE row_place place_of_row(const gn_conv_launch &p, const layout &phase, Inde
     return {place_of(p.conv, p.stored, group, position.rest, 0, position.at), true};
 }
 
-extern "C" __global__ void __launch_bounds__(GN_CONV_THREADS)
+extern "C" __global__ void __launch_bounds__(GN_CONV_THREADS, TILE_N < 128 ? 2 : 1)
     convolve(GRID_CONSTANT gn_conv_launch p)
 {
     static_assert(FMA_THREADS == GN_CONV_THREADS, "the tile loop fixes the block");
