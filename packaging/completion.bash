@@ -14,7 +14,7 @@ _gpunn() {
     --pid) words=$(cd /proc && echo [0-9]*) ;;
     --device) words='auto cpu cuda' ;;
     --plan) words='estimate measure' ;;
-    --require) words='cuda nvrtc cublas cufft cusolver cudnn' ;;
+    --require) words='cuda gpu driver nvrtc cublas cufft cusolver cudnn blas lapack fftw' ;;
     --cflags | --libs) words='cuda nvrtc cublas cufft cusolver cudnn cudnn7' ;;
     esac
     if [[ $word == -* ]]; then
