@@ -69,11 +69,8 @@ through_autoconf() {
 # old_cudnn_source LANGUAGE: builds it; the check that follows runs it.
 old_cudnn_source() {
     rm -f old
-    for name in cuda cudnn; do
-        gpunn-config --cflags "$name" && gpunn-config --libs "$name" || exit 77
-    done
-    eval "compile $1 -o old \"\$consumer/cudnn7.c\" $(gpunn-config --cflags cudnn7)" \
-        "$(gpunn-config --cflags cuda) $(gpunn-config --libs cudnn) $(gpunn-config --libs cuda)"
+    gpunn-config --cflags --libs cuda cudnn || exit 77
+    eval "compile $1 -o old \"\$consumer/cudnn7.c\" $(gpunn-config --cflags --libs cudnn7)"
 }
 
 old_cudnn_program() {
