@@ -62,6 +62,21 @@ static bool is_stray(gn_check *check, const gn_copy *copy)
             (ours && ours->place == copy->place && its_own->place != copy->place));
 }
 
+/* A whole toolkit is too old, or too new for the driver, at once: one finding says so. */
+static void report_flaw(gn_check *check, gpunn_severity severity, const gn_copy *copy, gn_flaw flaw,
+                        const char *more)
+{
+    bool is_of_toolkit =
+        (copy->family != GN_CUDNN_FAMILY || strcmp(flaw.code, "driver-too-old") == 0) &&
+        (copy->verdict == GN_UNSUPPORTED || copy->verdict == GN_UNSUITED);
+    GN_EACH (const gpunn_finding, known, check->report->findings)
+        if (is_of_toolkit && known->severity <= severity && strcmp(known->code, flaw.code) == 0)
+            return;
+    gn_finding(check, severity, flaw.code,
+               strcmp(flaw.code, "driver-too-old") == 0 ? "driver" : name_of(copy), flaw.fix,
+               "%s%s", flaw.message, more);
+}
+
 static void report_absence(gn_check *check, gn_family family, const gn_copy *nearest)
 {
     gn_flaw flaw = gn_explain(&check->search, family);
@@ -88,8 +103,11 @@ static void report_absence(gn_check *check, gn_family family, const gn_copy *nea
         more = required ? ", and it is required"
                : needed ? ", and the card cannot be used without it"
                         : "";
-    gn_finding(check, severity, flaw.code, gn_families[family].name,
-               severity == GPUNN_SEVERITY_NOTE ? "" : flaw.fix, "%s%s", flaw.message, more);
+    if (nearest)
+        report_flaw(check, severity, nearest, flaw, more);
+    else
+        gn_finding(check, severity, flaw.code, gn_families[family].name,
+                   severity == GPUNN_SEVERITY_NOTE ? "" : flaw.fix, "%s%s", flaw.message, more);
 }
 
 /* Whether other programs would get this copy, or people would take it for part of the chosen one.
@@ -114,10 +132,13 @@ static void report_loser(gn_check *check, const gn_copy *copy, const gn_copy *ch
             gn_warning(check, copy->flaw.code, name_of(copy), copy->flaw.fix, "%s%s",
                        copy->flaw.message, instead);
     } else if (ahead && chosen && copy->verdict != GN_SOUND) {
-        gn_finding(check, is_wanted_by_user(copy) ? GPUNN_SEVERITY_WARNING : GPUNN_SEVERITY_NOTE,
-                   copy->flaw.code, name_of(copy), copy->flaw.fix, "%s%s", copy->flaw.message,
-                   instead);
-    } else if (ahead && chosen && is_wanted_by_user(copy) && !is_wanted_by_user(chosen)) {
+        gn_flaw flaw = copy->flaw;
+        if (copy->place->install->rank == GN_HINTED && copy->verdict == GN_UNSUPPORTED)
+            flaw.fix = gn_format(check->pool, "unset %s", copy->place->install->origin);
+        report_flaw(check, is_wanted_by_user(copy) ? GPUNN_SEVERITY_WARNING : GPUNN_SEVERITY_NOTE,
+                    copy, flaw, instead);
+    } else if (ahead && chosen && is_wanted_by_user(copy) &&
+               copy->place->install->origin != chosen->place->install->origin) {
         gn_warning(
             check, "cuda-major-mismatch", name_of(copy),
             gn_fix_install(search, copy->family, gn_search_cuda(search)),
@@ -172,10 +193,11 @@ static void report_shadows(gn_check *check, const gn_copy *chosen)
              gn_version_compare(gn_file_version(other.file),
                                 is_main ? chosen->version : gn_file_version(file), 2) < 0))
             gn_warning(check, "shadowed", name_of(chosen), gn_fix_remove(search, other.path),
-                       "LD_LIBRARY_PATH leads other programs to the older %s%s, which hides %s. "
-                       "gpunn loads the latter",
+                       "LD_LIBRARY_PATH leads other programs to %s (%s), which hides %s. gpunn "
+                       "loads the latter",
                        other.file->path,
-                       symbol ? gn_format(check->pool, " (it lacks %s)", symbol) : "", file->path);
+                       symbol ? gn_format(check->pool, "it lacks %s", symbol) : "an older version",
+                       file->path);
     }
     if (chosen->place->install->origin != gn_library_path || chosen->family == GN_DRIVER_FAMILY)
         return;

@@ -75,8 +75,10 @@ static void read_answer(gn_pool *pool, char *line, gn_probe *probe)
 static const char *last_words(gn_pool *pool, const gn_child *child)
 {
     gn_list lines = gn_split(pool, child->output, "\n");
-    const char *words = lines.count ? lines.items[lines.count - 1] : "";
-    return gn_format(pool, "%s%s%.300s", child->signal ? strsignal(child->signal) : "it exited",
+    size_t skipped = lines.count - GN_MIN(lines.count, 3);
+    gn_list last = {skipped ? lines.items + skipped : lines.items, lines.count - skipped, 0};
+    const char *words = gn_join(pool, &last, " / ");
+    return gn_format(pool, "%s%s%.600s", child->signal ? strsignal(child->signal) : "it exited",
                      *words ? ", after: " : "", words);
 }
 

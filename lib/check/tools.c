@@ -206,7 +206,8 @@ static void check_nvcc(gn_check *check)
 
     int cuda = gn_search_cuda(search);
     if (version.count && cuda && version.part[0] != cuda)
-        gn_warning(check, "nvcc-mismatch", "nvcc", "eval \"$(gpunn-config --env)\"",
+        gn_warning(check, "nvcc-mismatch", "nvcc",
+                   ours ? "eval \"$(gpunn-config --env)\"" : gn_fix_nvcc(search, cuda),
                    "the first nvcc on PATH, %s, is CUDA %s, but the chosen libraries are CUDA %d%s",
                    nvcc, text_of(check, version), cuda,
                    ours ? gn_format(pool, ", whose nvcc is %s", ours) : "");

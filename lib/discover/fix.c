@@ -26,7 +26,7 @@ const char *gn_fix_package(const gn_host *host, const char *debian, const char *
                            const char *arch)
 {
     bool uses_rpm = host->distribution == GN_FEDORA || host->distribution == GN_SUSE;
-    return install(host, uses_apt(host) ? debian : uses_rpm ? fedora : arch, false);
+    return install(host, uses_rpm ? fedora : host->distribution == GN_ARCH ? arch : debian, false);
 }
 
 /* What to install, and where. */
@@ -204,6 +204,18 @@ const char *gn_fix_install(gn_search *search, gn_family family, int cuda)
 {
     order wanted = order_of(family, cuda < GN_OLDEST_CUDA || cuda > GN_NEWEST_CUDA ? 0 : cuda);
     wanted.near = toolkit_file(search, cuda ? cuda : fitting_cuda(search));
+    return place_order(search, wanted);
+}
+
+/* Before CUDA 13 the wheels have no nvcc, so it comes from the distribution or from conda. */
+const char *gn_fix_nvcc(gn_search *search, int cuda)
+{
+    order wanted = {.package = "cuda-nvcc", .wheel = "nvidia-cuda-nvcc", .cuda = {1, {cuda}}};
+    const char *near = toolkit_file(search, cuda);
+    wanted.near = near && (cuda >= 13 || !strstr(near, "-packages/")) &&
+                          (cuda >= 12 || !conda_prefix(search, near))
+                      ? near
+                      : NULL;
     return place_order(search, wanted);
 }
 

@@ -7,6 +7,7 @@
 /* Installs a family (GN_FAMILY_COUNT: the whole toolkit) for a CUDA major, or with 0 for the one
  * that suits the driver and the card. */
 const char *gn_fix_install(gn_search *search, gn_family family, int cuda);
+const char *gn_fix_nvcc(gn_search *search, int cuda);
 
 /* Installs the release that has this soname, for somebody else's program. */
 const char *gn_fix_soname(gn_search *search, const char *soname);

@@ -263,7 +263,7 @@ void gn_copy_judge(gn_search *search, gn_copy *copy)
         return;
     if (cuda < GN_OLDEST_CUDA || cuda > GN_NEWEST_CUDA)
         gn_copy_reject(search, copy, GN_UNSUPPORTED, "unsupported-version",
-                       gn_fix_install(search, copy->family, 0),
+                       gn_fix_install(search, GN_FAMILY_COUNT, 0),
                        "%s is for CUDA %d, too %s for gpunn, which uses CUDA %d to %d", what, cuda,
                        cuda < GN_OLDEST_CUDA ? "old" : "new", GN_OLDEST_CUDA, GN_NEWEST_CUDA);
 

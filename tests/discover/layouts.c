@@ -161,6 +161,9 @@ static const scene scenes[] = {
      INSTALL TOOLKIT("13.0") "link /usr/local/cuda cuda-13.0; healthy; uses cublas " CUDA_LIB ";"
      "env CUDA_HOME=/usr/local/cuda; ok; uses cublas /usr/local/cuda-13.0; lacks cudnn;"
      "warning cuda-major-mismatch libcudnn9-cuda-13"},
+    {"a hinted cuDNN for another CUDA is passed over aloud",
+     "system ubuntu;" TOOLKIT("12.4") "cudnn " CUDA_LIB " 9.3.0 12; cudnn /d/lib 9.14.0 13; env CUDNN_ROOT=/d;"
+     "env CUDA_HOME=/usr/local/cuda-12.4; uses cudnn " CUDA_LIB "; warning cuda-major-mismatch CUDNN_ROOT"},
     {"a stray library does not split the set",
      INSTALL "cuda /x 13.0; remove /x/libcu*; env LD_LIBRARY_PATH=/x; healthy; uses nvrtc " CUDA_LIB},
     {"CUDA 10 with cuDNN 7 still serves builds",
