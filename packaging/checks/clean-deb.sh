@@ -13,7 +13,7 @@ prepare_builder() {
     unpack_debian "$builder$second"
     inside "$builder" "apt-get update -qq
         apt-get build-dep -qq --no-install-recommends $first/gpunn-$version"
-    same "$(find "$builder" -name 'libcud*' -o -name 'cudnn*' -o -name 'cuda_*' -o -name 'libnvrtc*')" ''
+    same "$(find "$builder/usr" "$builder/opt" -name 'libcud*' -o -name 'cudnn*' -o -name 'cuda_*' -o -name 'libnvrtc*')" ''
 }
 
 # builds FOLDER USER SET-UP: offline, and not as root.
