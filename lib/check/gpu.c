@@ -251,8 +251,8 @@ static void report_refusal(gn_check *check, const gn_copy *driver, int result)
         gn_error(check, "system-not-ready", "driver",
                  "sudo reboot  # in a virtual machine, ask "
                  "its provider: the host's NVLink may not be set up",
-                 "the driver says that the system is not yet initialized (%s), and no NVSwitch is "
-                 "visible here",
+                 "the driver says that the system is not yet initialized (%s). That usually means "
+                 "an NVSwitch without Fabric Manager, but no NVSwitch is visible here",
                  said);
     else if (result == 804)
         gn_error(check, "compat-unsupported", "driver", gn_fix_remove_compat(search, driver),
