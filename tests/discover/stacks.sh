@@ -36,6 +36,13 @@ loads() {
     same "$(grep -cF " $CUDA_HOME/" "$tmp/loaded")" 5
 }
 
+# What the program has loaded beats the hint, and draws the other libraries to its CUDA.
+follows_the_program() {
+    CUDA_HOME=$stacks/12.9 LD_LIBRARY_PATH=$stacks/11.8/lib "$builddir/tests/load" \
+        +libcublasLt.so.11 cublas nvrtc cudnn | tee "$tmp/loaded"
+    same "$(grep -cF " $stacks/11.8/" "$tmp/loaded")" 3
+}
+
 # passes TEST: with no failure, and nothing of NVIDIA's skipped.
 passes() {
     "$@" >"$tmp/log" || { cat "$tmp/log" && false; }
@@ -51,4 +58,5 @@ for release in 11.8 12.9; do
     check "CUDA $release: a damaged cuDNN is survived" passes "$srcdir/tests/loader.sh"
     check "CUDA $release: each kernel compiles" passes "$builddir/tests/kernels"
 done
+check 'a library that the program has loaded decides' follows_the_program
 finish
