@@ -41,8 +41,9 @@ bool gn_conv_prefers_narrow(const gpunn_context *context, const gn_problem *prob
 bool gn_conv_prefers_cudnn(const gpunn_context *context, const gn_problem *problem);
 bool gn_conv_prefers_portable(const gpunn_context *context, const gn_problem *problem);
 
-/* cuDNN fills a tensor core by merging narrow groups, with zeros in the filter between them. That
- * takes a NaN from one group to the next, which only `fast` precision allows. */
+/* Where a group's channels do not fill a tensor core, cuDNN takes in the next group's and
+ * multiplies them by zeros. That carries a NaN between groups, which only `fast` precision allows.
+ */
 bool gn_conv_bars_merged_groups(const gn_problem *problem, const gn_conv *conv);
 
 /* The operands that have the shapes of the forward pass's tensors. */

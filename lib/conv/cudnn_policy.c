@@ -10,7 +10,8 @@ enum {
     DILATED = 1 << 2,
     HALF = 1 << 3,     /* f16 or bf16, which must be summed in f32 */
     ODD_HALF = 1 << 4, /* the same, with a count of channels that 8 does not divide */
-    NO_WINOGRAD = 1 << 5
+    NOT_FAST = 1 << 5,
+    STRIDED_NOT_FAST = 1 << 6
 };
 
 /* Faults that no numerical note tells of. */
@@ -25,8 +26,9 @@ static const struct erratum {
     {GN_CONV_FILTER_GRAD, 1, IRREGULAR},
     {GN_CONV_FILTER_GRAD, 70, ANYTHING},
 
-    /* It has Winograd's error, and spreads a NaN beyond its window. */
-    {GN_CONV_FILTER_GRAD, 17, NO_WINOGRAD},
+    /* They spread a NaN beyond its window, and the first has Winograd's error. */
+    {GN_CONV_FILTER_GRAD, 17, NOT_FAST},
+    {GN_CONV_DATA_GRAD, 57, STRIDED_NOT_FAST},
 
     /* They round partial sums to 16 bits. */
     {GN_CONV_DATA_GRAD, 2, HALF},
@@ -72,7 +74,7 @@ static unsigned traits_of_axis(const gn_problem *problem, int axis)
 bool gn_conv_bars_merged_groups(const gn_problem *problem, const gn_conv *conv)
 {
     return conv->groups > 1 && conv->pass != GN_CONV_FILTER_GRAD &&
-           GN_MIN(conv->source_channels, conv->target_channels) < 16 &&
+           (conv->source_channels | conv->target_channels) % 16 != 0 &&
            problem->precision != GPUNN_PRECISION_FAST;
 }
 
@@ -89,7 +91,7 @@ gn_cudnn_policy gn_cudnn_policy_of(const gn_problem *problem, bool any)
     if (!any && !fast) {
         policy.banned_notes |= NOTE(FFT) | NOTE(WINOGRAD) | NOTE(WINOGRAD_TILE_4x4) |
                                NOTE(WINOGRAD_TILE_6x6) | NOTE(WINOGRAD_TILE_13x13);
-        policy.traits |= NO_WINOGRAD;
+        policy.traits |= NOT_FAST | (gn_conv_phases(&conv) > 1 ? STRIDED_NOT_FAST : 0);
     }
     if (!any && gn_type_is_half(type))
         policy.traits |= HALF | ((conv.source_channels | conv.target_channels) % 8 ? ODD_HALF : 0);
