@@ -393,12 +393,13 @@ static gpunn_status run_im2col(gpunn_context *context, const gn_plan *plan,
     return GPUNN_OK;
 }
 
-/* Packing a patch costs about as much as using it once directly. */
+/* Packing pays unless a group has only one or two channels. */
 static bool prefers_im2col(const gpunn_context *context, const gn_problem *problem)
 {
     (void)context;
     gn_conv conv = gn_conv_describe(problem);
-    return conv.target_channels > 1 && (conv.groups < 8 || conv.source_channels > 1);
+    return conv.source_channels >= 4 ||
+           (conv.target_channels > 1 && (conv.groups < 8 || conv.source_channels > 1));
 }
 
 static gpunn_status plan_im2col(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
