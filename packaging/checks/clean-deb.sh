@@ -63,13 +63,16 @@ postinst_survives() {
 
 passes_autopkgtest() {
     need autopkgtest
+    unset srcdir builddir CC CXX NM
     status=0
     # shellcheck disable=SC2016 # for the inner shell
     unshare --mount sh -c 'mount -t proc proc "$1/proc" &&
-        autopkgtest --no-built-binaries --summary="$3" "$2"/*.dsc -- chroot "$1"' \
-        - "$user" "$builder$first" "$tmp/summary" || status=$?
+        autopkgtest --no-built-binaries --output-dir="$3" "$2"/*.dsc -- chroot "$1"' \
+        - "$user" "$builder$first" "$tmp/results" || status=$?
     [ $status -eq 0 ] || same $status 2 # some test was skipped
-    grep -E '^installed +PASS' "$tmp/summary"
+    for way in 'product.c builds and runs' 'CMake finds it' 'Autoconf finds it'; do
+        grep -Fx "pass: $way" "$tmp/results/installed-stdout"
+    done
 }
 
 purges() {
