@@ -74,12 +74,15 @@ static void NAME(activate)(int64_t count, int activation, void *values)
 
 static void NAME(add_scaled)(int64_t count, double factor, const void *terms, void *sums)
 {
+    NAME(vector) factors; /* x87 would widen a scalar operand, which a vector cannot take */
+    for (int lane = 0; lane < LANES; lane++)
+        factors[lane] = (REAL)factor;
     const REAL *term = terms;
     REAL *sum = sums;
     int64_t i = 0;
 #pragma GCC unroll 4
     for (; i + LANES <= count; i += LANES)
-        VECTOR(sum + i) += (REAL)factor * VECTOR(term + i);
+        VECTOR(sum + i) += factors * VECTOR(term + i);
     for (; i < count; i++)
         sum[i] += (REAL)factor * term[i];
 }
