@@ -91,7 +91,12 @@ static void judge_output(void *user, int64_t position)
         .added = {element(&at[VERIFY_GEMM_BIAS], row, column)},
         .activation = params->activation,
     };
-    verify_tally_add(&judge->tally, position, &sum, &epilogue, element(&at[OPERANDS], row, column));
+    double complex result = element(&at[OPERANDS], row, column);
+    verify_tally_add(&judge->tally, position, &sum, &epilogue, result);
+    if (judge->job->spec.exact && result != sum.plain)
+        snprintf(judge->tally.violation, sizeof judge->tally.violation,
+                 "output %" PRId64 " is %.9g, but must be exactly %.9g", position, creal(result),
+                 crealf(sum.plain));
 }
 
 /* y += scale M x, and the same with the squares of every term, in the order of M's memory. */

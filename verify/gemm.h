@@ -18,6 +18,7 @@ typedef struct verify_gemm_spec {
     int offset;                 /* misaligns every operand by this many elements */
     double normwise;            /* as in verify_tally */
     bool exhaustive;            /* compare every output with its reference, whatever that costs */
+    bool exact;                 /* each output must equal that of a plain f32 loop */
 } verify_gemm_spec;
 
 /* Dense row-major operands, with a leading batch axis unless `batch` is 1. */

@@ -150,7 +150,7 @@ void verify_tally_add(verify_tally *tally, int64_t position, const verify_sum *s
 /* Vendor and CPU methods sum in plain f32, in an order that we do not choose. */
 static bool is_outside(const char *method)
 {
-    static const char *const prefixes[] = {"cublas", "cudnn", "blas", "im2col", "direct"};
+    static const char *const prefixes[] = {"cublas", "cudnn", "blas", "repack", "im2col", "direct"};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (strncmp(method, prefixes[i], strlen(prefixes[i])) == 0)
             return true;

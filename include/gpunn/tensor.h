@@ -47,22 +47,30 @@ GPUNN_API size_t gpunn_type_size(gpunn_type type);
 /* "f16", "bf16", "f32", "f64", "complex-f32", "complex-f64", "i8", ...; NULL for no type. */
 GPUNN_API const char *gpunn_type_name(gpunn_type type);
 
+/* Tells GCC that a constructor does not read the memory, which may be uninitialised. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 11
+#define GPUNN_DESCRIBES __attribute__((access(none, 1)))
+#else
+#define GPUNN_DESCRIBES
+#endif
+
 /* The functions below only fill in the struct. Given bad arguments they return a tensor of
  * rank -1, which every operation refuses. */
 
 /* A dense tensor whose last axis varies fastest: row-major, or NCHW. */
 GPUNN_API gpunn_tensor gpunn_tensor_dense(const void *data, gpunn_type type, int rank,
-                                          const int64_t *shape);
+                                          const int64_t *shape) GPUNN_DESCRIBES;
 
 /* A dense tensor whose axis 1 varies fastest (NHWC). The shape is still given as N, C, H, W. */
 GPUNN_API gpunn_tensor gpunn_tensor_channels_last(const void *data, gpunn_type type, int rank,
-                                                  const int64_t *shape);
+                                                  const int64_t *shape) GPUNN_DESCRIBES;
 
-GPUNN_API gpunn_tensor gpunn_tensor_vector(const void *data, gpunn_type type, int64_t length);
+GPUNN_API gpunn_tensor gpunn_tensor_vector(const void *data, gpunn_type type,
+                                           int64_t length) GPUNN_DESCRIBES;
 
 /* A row-major matrix. Transpose a columns x rows one to describe column-major storage. */
 GPUNN_API gpunn_tensor gpunn_tensor_matrix(const void *data, gpunn_type type, int64_t rows,
-                                           int64_t columns);
+                                           int64_t columns) GPUNN_DESCRIBES;
 
 /* The same memory with two axes exchanged. A negative axis counts from the end. */
 GPUNN_API gpunn_tensor gpunn_tensor_transpose(gpunn_tensor tensor, int axis, int other_axis);

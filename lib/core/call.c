@@ -49,15 +49,14 @@ static bool extents_meet(const void *first, gn_extent first_extent, const void *
            distance > first_extent.begin - second_extent.end;
 }
 
-static gpunn_status gather_pointers(const gpunn_context *context, const gn_request *request,
-                                    const gn_cached_plan *entry, void **data)
+static gpunn_status check_pointers(const gpunn_context *context, const gn_request *request,
+                                   const gn_cached_plan *entry, void *const *data)
 {
     const char *const *names = request->operation->operand_names;
     const gpunn_tensor *output = request->operand[GN_OUTPUT];
     for (int i = 0; i < GN_MAX_OPERANDS; i++) {
         const gpunn_tensor *tensor = request->operand[i];
         gn_extent extent = entry->extent[i];
-        data[i] = tensor ? tensor->data : NULL;
         if (!tensor || extent.end == 0)
             continue;
         if (!tensor->data)
@@ -69,6 +68,24 @@ static gpunn_status gather_pointers(const gpunn_context *context, const gn_reque
             return gn_invalid("%s overlaps %s, but an output may not share memory with an input",
                               names[GN_OUTPUT], names[i]);
     }
+    return GPUNN_OK;
+}
+
+/* Asking the driver about each pointer is most of a repeated call's cost. */
+static gpunn_status gather_pointers(const gpunn_context *context, const gn_request *request,
+                                    gn_cached_plan *entry, void **data)
+{
+    unsigned epoch = gn_memory_epoch();
+    bool same = entry->checked_epoch == epoch;
+    for (int i = 0; i < GN_MAX_OPERANDS; i++) {
+        data[i] = request->operand[i] ? request->operand[i]->data : NULL;
+        same &= data[i] == entry->checked[i];
+    }
+    if (same && data[GN_OUTPUT])
+        return GPUNN_OK;
+    GN_TRY(check_pointers(context, request, entry, data));
+    memcpy(entry->checked, data, sizeof entry->checked);
+    entry->checked_epoch = epoch;
     return GPUNN_OK;
 }
 

@@ -7,3 +7,11 @@ library_sources += lib/core/call.c lib/core/context.c lib/core/context.h lib/cor
 
 verify_sources += verify/buffer.c verify/buffer.h verify/job.c verify/job.h verify/tally.c \
 	verify/tally.h
+
+test_programs += tests/calls tests/settings tests/tensor
+tests_calls_SOURCES = tests/calls.c
+tests_calls_LDADD = $(test_libs)
+tests_settings_SOURCES = tests/settings.c
+tests_settings_LDADD = $(internal_test_libs)
+tests_tensor_SOURCES = tests/tensor.c
+tests_tensor_LDADD = $(internal_test_libs)

@@ -15,6 +15,11 @@ typedef struct gn_cached_plan {
     bool pinned;
     gn_plan *plan; /* NULL when the output is empty */
     gn_extent extent[GN_MAX_OPERANDS];
+
+    /* The pointers of the latest call, which passed their checks while gn_memory_epoch was this. */
+    void *checked[GN_MAX_OPERANDS];
+    unsigned checked_epoch;
+
     uint64_t last_use;
     struct gn_cached_plan *next;
     char choice[];

@@ -116,22 +116,26 @@ static gpunn_status choose(gpunn_context *context, const gn_problem *problem, gn
 gpunn_status gn_planner_choose(gpunn_context *context, const gn_problem *problem, gn_plan **plan,
                                char choice[GN_MESSAGE_SIZE])
 {
-    /* When the device has no room for the workspace, ask again with half of it. */
+    /* The default limit yields to a problem that no method can do within it. */
     gn_problem limited = *problem;
-    for (bool retry = false;; retry = true) {
-        gpunn_status status = choose(context, &limited, plan, choice);
-        if (status != GPUNN_OK && retry)
-            return gn_fail(GPUNN_ERROR_OUT_OF_MEMORY, "%s has no room for a workspace, and %s",
-                           context->device.id, gpunn_last_error());
-        GN_TRY(status);
-        status = gn_workspace_reserve(&context->device, (*plan)->workspace);
-        if (status == GPUNN_OK)
-            return status;
+    gpunn_status status = choose(context, &limited, plan, choice);
+    if (status == GPUNN_ERROR_UNSUPPORTED && context->settings.workspace_limit_is_default) {
+        limited.workspace_limit = SIZE_MAX / 4;
+        status = choose(context, &limited, plan, choice);
+    }
+    GN_TRY(status);
+
+    /* When the device has no room for the workspace, ask again with half of it. */
+    while ((status = gn_workspace_reserve(&context->device, (*plan)->workspace)) != GPUNN_OK) {
         limited.workspace_limit = (*plan)->workspace / 2;
         gn_plan_destroy(context, *plan);
         if (status != GPUNN_ERROR_OUT_OF_MEMORY)
             return status;
+        if (choose(context, &limited, plan, choice) != GPUNN_OK)
+            return gn_fail(status, "%s has no room for a workspace, and %s", context->device.id,
+                           gpunn_last_error());
     }
+    return GPUNN_OK;
 }
 
 gpunn_status gn_plan_child(gpunn_context *context, gn_plan *parent, const gn_problem *problem,

@@ -147,12 +147,14 @@ static gpunn_status resolve_keyword(const char *name, int given, bool use_enviro
     return gn_invalid("GPUNN_%s is '%s', but must be one of %s", name, text, choices);
 }
 
-static gpunn_status resolve_workspace(size_t given, bool use_environment, size_t *limit)
+static gpunn_status resolve_workspace(size_t given, bool use_environment, gn_settings *settings)
 {
+    size_t *limit = &settings->workspace_limit;
     char text[64] = "";
     if (given == 0)
         GN_TRY(gn_setting_read("WORKSPACE_LIMIT", use_environment, text, sizeof text));
     *limit = given ? GN_MIN(given, SIZE_MAX / 2) : DEFAULT_WORKSPACE_LIMIT;
+    settings->workspace_limit_is_default = !given && !text[0];
     if (!text[0])
         return GPUNN_OK;
 
@@ -243,7 +245,7 @@ gpunn_status gn_settings_resolve(const char *device, const gpunn_options *option
     GN_TRY(resolve_keyword("PRECISION", (int)given.precision, environment, precisions, &precision));
     GN_TRY(resolve_keyword("PLAN", (int)given.planning, environment, plannings, &planning));
     GN_TRY(resolve_keyword("LOG", (int)given.log_level, environment, log_levels, &level));
-    GN_TRY(resolve_workspace(given.workspace_limit, environment, &settings->workspace_limit));
+    GN_TRY(resolve_workspace(given.workspace_limit, environment, settings));
     GN_TRY(resolve_capability(environment, &settings->capability_limit));
     settings->precision = (gpunn_precision)precision;
     settings->planning = (gpunn_planning)planning;

@@ -20,6 +20,7 @@ typedef struct gn_settings {
     gpunn_log_function log;
     void *log_user;
     size_t workspace_limit;
+    bool workspace_limit_is_default;
     int capability_limit; /* treat a newer card as having this compute capability */
     bool ignore_tuning;
 } gn_settings;

@@ -41,12 +41,11 @@ const char *gn_type_kernel_name(gpunn_type type)
 
 /* Dense strides, with `fastest` moved behind the other axes. Strides that overflow are left to
  * gn_tensor_check, which refuses the shape by name. */
-static gpunn_tensor dense(const void *data, gpunn_type type, int rank, const int64_t *shape,
-                          int fastest)
+static gpunn_tensor dense(void *data, gpunn_type type, int rank, const int64_t *shape, int fastest)
 {
     if (rank < 0 || rank > GPUNN_MAX_RANK || (rank > 0 && !shape))
         return invalid_tensor;
-    gpunn_tensor tensor = {.data = (void *)data, .type = type, .rank = rank};
+    gpunn_tensor tensor = {.data = data, .type = type, .rank = rank};
     int64_t stride = 1;
     for (int step = rank; step >= 0 && rank > 0; step--) {
         int axis = step == rank ? fastest : step;
@@ -62,13 +61,13 @@ static gpunn_tensor dense(const void *data, gpunn_type type, int rank, const int
 
 gpunn_tensor gpunn_tensor_dense(const void *data, gpunn_type type, int rank, const int64_t *shape)
 {
-    return dense(data, type, rank, shape, rank > 0 ? rank - 1 : 0);
+    return dense((void *)data, type, rank, shape, rank > 0 ? rank - 1 : 0);
 }
 
 gpunn_tensor gpunn_tensor_channels_last(const void *data, gpunn_type type, int rank,
                                         const int64_t *shape)
 {
-    return rank < 2 ? invalid_tensor : dense(data, type, rank, shape, 1);
+    return rank < 2 ? invalid_tensor : dense((void *)data, type, rank, shape, 1);
 }
 
 gpunn_tensor gpunn_tensor_vector(const void *data, gpunn_type type, int64_t length)

@@ -45,6 +45,7 @@ gpunn_status gn_target_choose(int capability, bool as_ptx, gn_target *target)
     snprintf(target->name, sizeof target->name, "%s_%d%s", native ? "sm" : "compute", best,
              wgmma ? "a" : "");
     target->capability = best;
+    target->deprecated = best < 75 && major == 12 && minor >= 8;
     return GPUNN_OK;
 }
 
@@ -53,6 +54,8 @@ static void print_options(const char *macros, const gn_target *target, char *tex
 {
     snprintf(text, OPTIONS_SIZE,
              "--std=c++17 --device-as-default-execution-space --gpu-architecture=%s", target->name);
+    if (target->deprecated)
+        gn_append(text, OPTIONS_SIZE, " -Wno-deprecated-gpu-targets");
     while (*(macros += strspn(macros, " "))) {
         size_t length = strcspn(macros, " ");
         gn_append(text, OPTIONS_SIZE, " -D%.*s", (int)length, macros);

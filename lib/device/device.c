@@ -65,6 +65,8 @@ static gpunn_status open_cuda(int ordinal, int capability_limit, gn_device *devi
     for (size_t i = 0; i < GN_COUNT(queries); i++)
         GN_TRY(GN_DRIVER(cuDeviceGetAttribute, queries[i].value, queries[i].attribute, card));
     GN_TRY(GN_DRIVER(cuDeviceGetName, device->name, sizeof device->name, card));
+    int driver_version = 0;
+    GN_TRY(GN_DRIVER(cuDriverGetVersion, &driver_version));
 
     int capability = 10 * major + minor;
     gn_library_suit_card(capability);
@@ -72,6 +74,8 @@ static gpunn_status open_cuda(int ordinal, int capability_limit, gn_device *devi
     device->ordinal = ordinal;
     device->capability = GN_MIN(capability, capability_limit);
     device->emulating = capability > capability_limit;
+    device->has_clusters = device->capability >= 90 && gn_driver.cuLaunchKernelEx && gn_driver.cuOccupancyMaxActiveClusters;
+    device->can_overlap = device->has_clusters && driver_version >= 12030;
     device->reads_pageable_memory = pageable != 0;
     snprintf(device->id, sizeof device->id, "cuda:%d", ordinal);
 

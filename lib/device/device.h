@@ -11,8 +11,10 @@ typedef struct gn_device {
 
     /* CUDA only. */
     int ordinal;
-    int capability; /* 10 * major + minor */
-    bool emulating; /* the card is newer than `capability` says, so kernels load as PTX */
+    int capability;    /* 10 * major + minor */
+    bool emulating;    /* the card is newer than `capability` says, so kernels load as PTX */
+    bool has_clusters; /* and so does our code for it */
+    bool can_overlap;  /* a kernel may start before the one ahead of it ends, in a graph too */
     int multiprocessors;
     int shared_memory; /* the most that one block may have, in bytes */
     int l2_size;
@@ -68,6 +70,9 @@ gpunn_status gn_workspace_reserve(gn_device *device, size_t bytes);
 void *gn_workspace_take(gn_device *device, bool captured);
 
 void gn_workspace_release(gn_device *device);
+
+/* Changes whenever gpunn_memory_free frees GPU memory. */
+unsigned gn_memory_epoch(void);
 
 /* Refuses memory that the device cannot reach. `name` is as in "the input". */
 gpunn_status gn_device_check_memory(const gn_device *device, const void *data, gn_extent extent,

@@ -76,14 +76,45 @@ gpunn_status gn_kernel_get(gpunn_context *context, const char *file, const char 
                      GN_MAX(limit, (int)shared_memory));
 }
 
+static CUlaunchConfig describe_launch(const gn_device *device, const gn_kernel *kernel,
+                                      unsigned blocks, CUlaunchAttribute attributes[2])
+{
+    CUlaunchConfig launch = {{blocks, 1, 1}, {kernel->threads, 1, 1}, kernel->shared_memory, device->stream, attributes, 0};
+    if (kernel->cluster > 0 && device->has_clusters)
+        attributes[launch.attribute_count++] = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {kernel->cluster, 1, 1}};
+    if (kernel->overlaps && device->can_overlap )
+        attributes[launch.attribute_count++] = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+    return launch;
+}
+
 gpunn_status gn_kernel_launch(const gpunn_context *context, const gn_kernel *kernel, int64_t blocks,
                               const void *parameters)
 {
     if (blocks > INT32_MAX)
         return gn_decline("a grid of %" PRId64 " blocks is too large", blocks);
     void *values[] = {(void *)parameters};
-    return GN_DRIVER(cuLaunchKernel, kernel->function, (unsigned)blocks, 1, 1, kernel->threads, 1,
-                     1, kernel->shared_memory, context->device.stream, values, NULL);
+    CUlaunchAttribute attributes[2];
+    CUlaunchConfig launch = describe_launch(&context->device, kernel, (unsigned)blocks, attributes);
+    if (launch.attribute_count > 0)
+        return GN_DRIVER(cuLaunchKernelEx, &launch, kernel->function, values, NULL);
+    return GN_DRIVER(cuLaunchKernel, kernel->function, (unsigned)blocks, 1, 1, kernel->threads, 1, 1, kernel->shared_memory, launch.stream, values, NULL);
+}
+
+gpunn_status gn_kernel_resident_clusters(const gpunn_context *context, const gn_kernel *kernel, int *count)
+{
+    CUlaunchAttribute attributes[2];
+    CUlaunchConfig launch = describe_launch(&context->device, kernel, kernel->cluster, attributes);
+    launch.stream = NULL;
+    launch.attribute_count = 1;
+    return GN_DRIVER(cuOccupancyMaxActiveClusters, count, kernel->function, &launch);
+}
+
+gpunn_status gn_kernels_have_wgmma(const gpunn_context *context, bool *have)
+{
+    gn_target target;
+    GN_TRY(gn_target_choose(context->device.capability, context->device.emulating, &target));
+    *have = strcmp(target.name, "sm_90a") == 0;
+    return GPUNN_OK;
 }
 
 void gn_kernels_unload(gn_device *device)

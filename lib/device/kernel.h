@@ -13,6 +13,10 @@
 typedef struct gn_kernel {
     void *function; /* CUfunction */
     unsigned threads, shared_memory;
+
+    /* The caller may set these two after gn_kernel_get. */
+    unsigned cluster; /* blocks in a cluster, where the device has_clusters */
+    bool overlaps;    /* it starts with follow_previous_kernel, so its launch need not wait */
 } gn_kernel;
 
 /* Finds `entry` in `file` ("gemm/portable.cu") built with `macros` ("TYPE=f32 TILE=64"), and notes
@@ -24,6 +28,12 @@ gpunn_status gn_kernel_get(gpunn_context *context, const char *file, const char 
 /* Launches a one-dimensional grid on the context's stream. `parameters` is copied. */
 gpunn_status gn_kernel_launch(const gpunn_context *context, const gn_kernel *kernel, int64_t blocks,
                               const void *parameters);
+
+/* How many of the kernel's clusters the card runs at once. The device must have clusters. */
+gpunn_status gn_kernel_resident_clusters(const gpunn_context *context, const gn_kernel *kernel, int *count);
+
+/* Whether kernels are built with wgmma, which needs compute capability 9.0 and NVRTC 12. */
+gpunn_status gn_kernels_have_wgmma(const gpunn_context *context, bool *have);
 
 /* A grid for a kernel that strides over `wanted` blocks of work: no more than `waves` for each
  * multiprocessor. */

@@ -5,6 +5,7 @@
 #include <gpunn/memory.h>
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,13 @@ typedef struct pointer_facts {
     CUdeviceptr device_address, start;
     size_t size;
 } pointer_facts;
+
+static atomic_uint epoch;
+
+unsigned gn_memory_epoch(void)
+{
+    return atomic_load_explicit(&epoch, memory_order_relaxed);
+}
 
 static pointer_facts facts_of(CUdeviceptr address)
 {
@@ -116,6 +124,7 @@ static gpunn_status release(const gn_device *device, void *memory)
     if (facts.memory_type == 0)
         return gn_invalid("%p was not allocated on %s, or is already free", memory, device->id);
     gn_device_drain(device);
+    epoch++;
     return facts.memory_type == CU_MEMORYTYPE_HOST ? GN_DRIVER(cuMemFreeHost, memory)
                                                    : GN_DRIVER(cuMemFree_v2, gn_address(memory));
 }

@@ -1,6 +1,5 @@
 /* GEMM through cuBLASLt. Its matrices are column-major, so it is given b first and a second. */
 #include "gemm/gemm.h"
-#include "layers/map.h"
 #include "vendor/cublas.h"
 
 #include <stdio.h>
@@ -41,18 +40,14 @@ static gpunn_status check_fit(const gn_product *product)
 {
     if (product->k == 0)
         return gn_decline("there is nothing to multiply");
-    if (GN_MAX(product->m, product->n) > MAX_LENGTH || product->k > INT32_MAX ||
-        product->batch_shape[0] > INT32_MAX)
+    if (GN_MAX(product->m, product->n) > MAX_LENGTH || product->batch_shape[0] > INT32_MAX)
         return gn_decline("an axis is too long for it");
-    if (product->batch / product->batch_shape[0] > MAX_CALLS)
-        return gn_decline("the batch is not evenly spaced");
-    for (int i = 0; i < GN_GEMM_BIAS; i++) {
-        gn_storage storage = gn_product_storage(product, i);
-        if (!storage.form || storage.leading > INT32_MAX || product->matrix[i].batch_stride[0] < 0)
-            return gn_decline("it cannot take the strides or the conjugation of %s",
-                              gn_gemm_operation.operand_names[gn_product_source(product, i)]);
-    }
-    return GPUNN_OK;
+    bool backwards = false;
+    for (int i = 0; i < GN_GEMM_BIAS; i++)
+        backwards |= product->matrix[i].batch_stride[0] < 0;
+    if (backwards || product->batch / product->batch_shape[0] > MAX_CALLS)
+        return gn_decline("it cannot take the strides of the batch");
+    return gn_product_check_storage(product);
 }
 
 static gpunn_status describe_matrix(state *self, const gn_problem *problem, int operand)
@@ -179,25 +174,6 @@ static bool bias_fuses(const gn_problem *problem, const gn_product *product)
            !gn_type_is_complex(problem->operand[GN_GEMM_C].type);
 }
 
-/* Activations are never cuBLASLt's: its GELU is the tanh form, and its ReLU need not keep NaN. */
-static gpunn_status plan_epilogue(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
-{
-    state *self = plan->state;
-    bool adds_bias = gn_problem_has(problem, GN_GEMM_BIAS) && !self->fused_bias;
-    if (!adds_bias && !self->product.activation)
-        return GPUNN_OK;
-    gpunn_tensor c = gn_problem_operand(problem, GN_GEMM_C);
-    gpunn_tensor bias = gn_problem_operand(problem, GN_GEMM_BIAS);
-    gn_request request = {
-        .operation = &gn_map_operation,
-        .operand =
-            {[GN_OUTPUT] = &c, [GN_MAP_INPUT] = &c, [GN_MAP_BIAS] = adds_bias ? &bias : NULL},
-        .option = {[GN_MAP_ACTIVATION] = self->product.activation},
-        .alpha = {1},
-    };
-    return gn_plan_child(context, plan, problem, &request, 0, &self->epilogue);
-}
-
 static gpunn_status plan_cublaslt(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
     state *self = plan->state;
@@ -217,7 +193,9 @@ static gpunn_status plan_cublaslt(gpunn_context *context, const gn_problem *prob
         status = choose(handle->value, problem, plan);
     }
     GN_TRY(status);
-    return plan_epilogue(context, problem, plan);
+    /* Activations are never cuBLASLt's: its GELU is the tanh form, and its ReLU need not keep NaN.
+     */
+    return gn_gemm_plan_epilogue(context, plan, problem, !self->fused_bias, &self->epilogue);
 }
 
 static gpunn_status run(gpunn_context *context, const gn_plan *plan, const gn_arguments *arguments)
@@ -242,15 +220,7 @@ static gpunn_status run(gpunn_context *context, const gn_plan *plan, const gn_ar
                          self->layout[GN_GEMM_C], &self->choice.algorithm, arguments->workspace,
                          plan->workspace, context->device.stream));
     }
-    if (!self->epilogue)
-        return GPUNN_OK;
-    gn_arguments finish = {
-        .data = {[GN_OUTPUT] = arguments->data[GN_GEMM_C],
-                 [GN_MAP_INPUT] = arguments->data[GN_GEMM_C],
-                 [GN_MAP_BIAS] = self->fused_bias ? NULL : arguments->data[GN_GEMM_BIAS]},
-        .alpha = {1},
-    };
-    return gn_plan_run(context, self->epilogue, &finish);
+    return gn_gemm_run_epilogue(context, self->epilogue, arguments);
 }
 
 #define METHOD(method_name, peer)                                                                  \

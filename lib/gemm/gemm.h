@@ -14,7 +14,8 @@ enum {
 };
 
 extern const gn_operation gn_gemm_operation;
-extern const gn_method gn_gemm_blas, gn_gemm_cublaslt, gn_gemm_cublaslt_any, gn_gemm_portable;
+extern const gn_method gn_gemm_blas, gn_gemm_cublaslt, gn_gemm_cublaslt_any, gn_gemm_portable,
+    gn_gemm_split, gn_gemm_stream, gn_gemm_tiny, gn_gemm_repack, gn_gemm_repack_cpu;
 
 /* Gives an operand the batch axes of c, and the bias its whole shape. False if it cannot. */
 bool gn_gemm_broadcast(const gn_problem *problem, int operand, gpunn_tensor *wide);
@@ -46,6 +47,13 @@ static inline int64_t gn_product_columns(const gn_product *product, int operand)
     return operand == GN_GEMM_A ? product->k : product->n;
 }
 
+/* Real floating-point operations, were the type real. */
+static inline double gn_product_operations(const gn_product *product)
+{
+    return 2 * (double)product->batch * (double)product->m * (double)product->n *
+           (double)product->k;
+}
+
 static inline char *gn_matrix_at(const gn_matrix *matrix, char *start, int64_t row, int64_t column)
 {
     int64_t offset = row * matrix->row_stride + column * matrix->column_stride;
@@ -61,10 +69,24 @@ typedef struct gn_storage {
 
 gn_storage gn_product_storage(const gn_product *product, int operand);
 
+/* Declines unless a, b and c all have a storage, with 32-bit sizes. */
+gpunn_status gn_product_check_storage(const gn_product *product);
+
 /* The power of two, up to 16 bytes, that divides the start of each row or column of a matrix. */
 int gn_product_alignment(const gn_problem *problem, const gn_product *product, int operand);
 
 /* Whether memory runs along k in a or b, rather than along the rows of a or the columns of b. */
 bool gn_product_along_k(const gn_product *product, int operand);
+
+/* Whether a or b can be read as aligned groups of 16 bytes, along k or else along its lines. */
+bool gn_product_has_vectors(const gn_problem *problem, const gn_product *product, int operand,
+                            bool along_k);
+
+/* Plans the bias (if `adds_bias`) and the activation as a pass over c. `*epilogue` stays NULL when
+ * there is neither, and running that does nothing. */
+gpunn_status gn_gemm_plan_epilogue(gpunn_context *context, gn_plan *plan, const gn_problem *problem,
+                                   bool adds_bias, gn_plan **epilogue);
+gpunn_status gn_gemm_run_epilogue(gpunn_context *context, const gn_plan *epilogue,
+                                  const gn_arguments *arguments);
 
 #endif

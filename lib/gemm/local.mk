@@ -1,9 +1,17 @@
-library_sources += lib/gemm/blas.c lib/gemm/cublaslt.c lib/gemm/gemm.c lib/gemm/gemm.h \
-	lib/gemm/portable.c lib/gemm/product.c \
+library_sources += lib/gemm/blas.c lib/gemm/cublaslt.c lib/gemm/epilogue.c lib/gemm/gemm.c \
+	lib/gemm/gemm.h lib/gemm/portable.c lib/gemm/product.c lib/gemm/repack.c lib/gemm/split.c \
+	lib/gemm/split_schedule.c lib/gemm/split_schedule.h lib/gemm/stream.c lib/gemm/tiny.c \
 	lib/vendor/blas.c lib/vendor/blas.h lib/vendor/cublas.c lib/vendor/cublas.h
-kernel_files += lib/gemm/portable.cu lib/gemm/portable.h lib/gemm/product.cuh lib/gemm/product.h
-verify_sources += verify/gemm.c verify/gemm.h
+kernel_files += lib/gemm/portable.cu lib/gemm/portable.h lib/gemm/product.cuh lib/gemm/product.h \
+	lib/gemm/split.h lib/gemm/split_multiply.cu lib/gemm/split_operands.cu \
+	lib/gemm/split_output.cuh lib/gemm/split_repair.cu lib/gemm/stream.cu lib/gemm/stream.h \
+	lib/gemm/stream_patch.cuh lib/gemm/tiny.cu
+verify_sources += verify/families.c verify/families.h verify/gemm.c verify/gemm.h
 
 test_programs += tests/gemm
 tests_gemm_SOURCES = tests/gemm.c
 tests_gemm_LDADD = $(test_libs)
+
+test_programs += tests/accuracy
+tests_accuracy_SOURCES = tests/accuracy.c
+tests_accuracy_LDADD = $(test_libs)

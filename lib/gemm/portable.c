@@ -35,7 +35,7 @@ static gpunn_status plan_portable(gpunn_context *context, const gn_problem *prob
     int multiprocessors = context->device.multiprocessors;
 
     /* The largest tile that registers allow, if it is more than half full and fills the card. */
-    int tile = sum_size == sizeof(float) ? 128 : 64;
+    int tile = 512 / (int)sum_size;
     if (GN_MIN(product->m, product->n) <= tile / 2 ||
         tiles_of(product, tile) * gn_ceil_div(product->k, LEAST_SLICE) < multiprocessors)
         tile = 32;

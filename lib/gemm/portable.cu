@@ -2,7 +2,7 @@
 // A long k over few tiles is cut into slices, whose sums a second kernel adds in a fixed order.
 // compile-check: 50-999 INPUT=f32 OUTPUT=f32 TILE=128 A_ALONG_K=1 B_ALONG_K=0
 // compile-check: 50-999 INPUT=bf16 OUTPUT=bf16 TILE=32 A_ALONG_K=0 B_ALONG_K=1
-// compile-check: 50-999 INPUT=complex_f64 OUTPUT=complex_f64 TILE=64 A_ALONG_K=1 B_ALONG_K=1
+// compile-check: 50-999 INPUT=complex_f64 OUTPUT=complex_f64 TILE=32 A_ALONG_K=1 B_ALONG_K=1
 #include "gemm/portable.h"
 #include "gemm/product.cuh"
 #include "kernel/fma_tile.cuh"

@@ -66,6 +66,8 @@ gn_product gn_product_of(const gn_problem *problem)
         .k = problem->option[GN_GEMM_ZERO_ALPHA] ? 0 : a->shape[a->rank - 1],
         .batch = 1,
         .reads_output = problem->reads_output,
+        .is_bare = problem->unscaled && !problem->reads_output &&
+                   !problem->option[GN_GEMM_ACTIVATION] && !gn_problem_has(problem, GN_GEMM_BIAS),
         .activation = (int32_t)problem->option[GN_GEMM_ACTIVATION],
     };
     product.matrix[GN_GEMM_A].conjugate = (int32_t)problem->option[GN_GEMM_CONJUGATE_A];
@@ -105,7 +107,8 @@ gn_product gn_product_of(const gn_problem *problem)
 void gn_product_bind(gn_product *product, const gn_arguments *arguments)
 {
     for (int i = 0; i < GN_GEMM_OPERANDS; i++)
-        product->matrix[i].data = arguments->data[gn_product_source(product, i)];
+        product->matrix[i].data =
+            product->matrix[i].element_size ? arguments->data[gn_product_source(product, i)] : NULL;
     memcpy(product->alpha, arguments->alpha, sizeof product->alpha);
     memcpy(product->beta, arguments->beta, sizeof product->beta);
 }
@@ -128,12 +131,25 @@ gn_storage gn_product_storage(const gn_product *product, int operand)
     int64_t rows = gn_product_rows(product, operand);
     int64_t columns = gn_product_columns(product, operand);
     int64_t leading = leading_of(rows, matrix->row_stride, columns, matrix->column_stride);
-    if (leading && !matrix->conjugate)
+    if (leading && (!matrix->conjugate || rows == 0 || columns == 0))
         return (gn_storage){'N', leading};
     leading = leading_of(columns, matrix->column_stride, rows, matrix->row_stride);
     if (leading && operand != GN_GEMM_C)
         return (gn_storage){matrix->conjugate ? 'C' : 'T', leading};
     return (gn_storage){0};
+}
+
+gpunn_status gn_product_check_storage(const gn_product *product)
+{
+    if (GN_MAX(GN_MAX(product->m, product->n), product->k) > INT32_MAX)
+        return gn_decline("an axis is too long for it");
+    for (int i = 0; i < GN_GEMM_BIAS; i++) {
+        gn_storage storage = gn_product_storage(product, i);
+        if (!storage.form || storage.leading > INT32_MAX)
+            return gn_decline("it cannot take the strides or the conjugation of %s",
+                              gn_gemm_operation.operand_names[gn_product_source(product, i)]);
+    }
+    return GPUNN_OK;
 }
 
 int gn_product_alignment(const gn_problem *problem, const gn_product *product, int operand)
@@ -156,4 +172,13 @@ bool gn_product_along_k(const gn_product *product, int operand)
     int64_t line_stride =
         imaxabs(operand == GN_GEMM_A ? matrix->row_stride : matrix->column_stride);
     return k_stride != 0 && (line_stride == 0 || k_stride <= line_stride);
+}
+
+bool gn_product_has_vectors(const gn_problem *problem, const gn_product *product, int operand,
+                            bool along_k)
+{
+    const gn_matrix *matrix = &product->matrix[operand];
+    int64_t stride = along_k == (operand == GN_GEMM_A) ? matrix->column_stride : matrix->row_stride;
+    return stride == 1 && matrix->row_stride != matrix->column_stride &&
+           gn_product_alignment(problem, product, operand) == GN_MAX_ALIGNMENT;
 }

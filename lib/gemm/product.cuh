@@ -51,6 +51,7 @@ template <class Output> struct matrix_output {
     Output *data;
     const Output *bias;
     Sum alpha, beta;
+    bool is_bare = product.is_bare;
 
     DEVICE matrix_output(const gn_product &whole, int64_t index, int64_t row, int64_t column)
         : product(whole), alpha(scalar<Sum>::from(whole.alpha)), beta(scalar<Sum>::from(whole.beta))
@@ -67,53 +68,44 @@ template <class Output> struct matrix_output {
                column * product.matrix[operand].column_stride;
     }
 
-    DEVICE void operator()(int row, int column, Sum sum) const
+    // Turns into results the sums at (row + r, column + j * SPACING) whose bit r * COLUMNS + j is
+    // set. It goes one step at a time, so that the loads of a step are all in flight together.
+    template <int SPACING, int ROWS, int COLUMNS>
+    DEVICE void finish(int row, int column, Sum (&values)[ROWS][COLUMNS], uint32_t wanted) const
     {
-        Sum value = alpha * sum;
-        if (product.reads_output)
-            value = multiply_add(beta, widen(data[offset(GN_GEMM_C, row, column)]), value);
-        if (product.matrix[GN_GEMM_BIAS].data)
-            value = value + widen(bias[offset(GN_GEMM_BIAS, row, column)]);
-        if (product.activation > RELU)
-            value = activate_apart(value, product.activation);
-        else if (product.activation == RELU)
-            value = activate(value, RELU);
-        data[offset(GN_GEMM_C, row, column)] = narrow<Output>(value);
-    }
-
-    // The same for the outputs (r, j * SPACING) whose bit r * COLUMNS + j is set, one step at a
-    // time, so that the loads of a step are all in flight together.
-    template <int ROWS, int COLUMNS, int SPACING>
-    DEVICE void store_all(Sum (&values)[ROWS][COLUMNS], uint32_t wanted) const
-    {
-        auto each = [&](int operand, auto visit) {
+        auto each = [&](auto visit) {
 #pragma unroll
             for (int i = 0; i < ROWS * COLUMNS; i++)
-                if (wanted >> i & 1)
-                    visit(values[i / COLUMNS][i % COLUMNS],
-                          offset(operand, i / COLUMNS, i % COLUMNS * SPACING));
+                visit(values[i / COLUMNS][i % COLUMNS]);
         };
+        auto add = [&](int operand, const Output *source, Sum factor) {
+            source += offset(operand, row, column);
+            int64_t step = offset(operand, 0, SPACING);
 #pragma unroll
-        for (int i = 0; i < ROWS * COLUMNS; i++)
-            values[i / COLUMNS][i % COLUMNS] = alpha * values[i / COLUMNS][i % COLUMNS];
+            for (int r = 0; r < ROWS; r++, source += offset(operand, 1, 0))
+#pragma unroll
+                for (int j = 0; j < COLUMNS; j++)
+                    if (wanted >> (r * COLUMNS + j) & 1)
+                        values[r][j] = multiply_add(factor, widen(source[j * step]), values[r][j]);
+        };
+        if (is_bare)
+            return;
+        each([&](Sum &value) { value = alpha * value; });
         if (product.reads_output)
-            each(GN_GEMM_C, [&](Sum &value, int64_t at) {
-                value = multiply_add(beta, widen(data[at]), value);
-            });
+            add(GN_GEMM_C, data, beta);
         if (product.matrix[GN_GEMM_BIAS].data)
-            each(GN_GEMM_BIAS, [&](Sum &value, int64_t at) { value = value + widen(bias[at]); });
+            add(GN_GEMM_BIAS, bias, Sum{1});
         if (product.activation > RELU)
-            each(GN_GEMM_C,
-                 [&](Sum &value, int64_t) { value = activate_apart(value, product.activation); });
+            each([&](Sum &value) { value = activate_apart(value, product.activation); });
         else if (product.activation == RELU)
-            each(GN_GEMM_C, [&](Sum &value, int64_t) { value = activate(value, RELU); });
+            each([&](Sum &value) { value = activate(value, RELU); });
+    }
 
-        if (product.matrix[GN_GEMM_C].column_stride != 1 || wanted != ~0U >> (32 - ROWS * COLUMNS))
-            return each(GN_GEMM_C,
-                        [&](Sum &value, int64_t at) { data[at] = narrow<Output>(value); });
-#pragma unroll
-        for (int i = 0; i < ROWS * COLUMNS; i++)
-            data[offset(GN_GEMM_C, i / COLUMNS, 0) + i % COLUMNS * SPACING] =
-                narrow<Output>(values[i / COLUMNS][i % COLUMNS]);
+    // Finishes and stores one output.
+    DEVICE void operator()(int row, int column, Sum sum) const
+    {
+        Sum value[1][1] = {{sum}};
+        finish<1>(row, column, value, 1);
+        data[offset(GN_GEMM_C, row, column)] = narrow<Output>(value[0][0]);
     }
 };

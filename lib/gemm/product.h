@@ -27,6 +27,7 @@ typedef struct gn_product {
     int64_t batch_shape[GN_GEMM_BATCH_AXES]; /* fastest first; unused axes have length 1 */
     int32_t batch_rank;
     int32_t reads_output, activation;
+    int32_t is_bare; /* an output is just its sum */
     int32_t swapped; /* this is the transpose of the caller's product */
     double alpha[2], beta[2];
     gn_matrix matrix[GN_GEMM_OPERANDS];

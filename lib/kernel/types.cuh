@@ -129,9 +129,9 @@ template <class Part> struct scalar<complex<Part>> {
     }
 };
 
-// N elements that move as one access.
-template <class T, int N> struct alignas(sizeof(T) * N) pack {
-    T item[N];
+// Elements that move as one access.
+template <class T, int LENGTH> struct alignas(sizeof(T) * LENGTH) pack {
+    T item[LENGTH];
 };
 
 // The values of gpunn_activation.
