@@ -12,3 +12,6 @@ dist_doc_DATA += doc/check.md doc/gpunn-config.md doc/troubleshooting.md
 
 examples += doc/examples/conv.c doc/examples/conv_train.c
 dist_doc_DATA += doc/conv.md
+
+examples += doc/examples/gemm.c
+dist_doc_DATA += doc/accuracy.md doc/api.md doc/architecture.md doc/gemm.md doc/performance.md
