@@ -19,7 +19,7 @@ as_user() {
 from_clone() {
     need git
     git -C "$srcdir" bundle create "$tmp/gpunn.bundle" HEAD
-    new_root "$tmp/clone" --include=git,sudo
+    new_root "$tmp/clone" --include=git,passwd,sudo
     install -m 644 "$tmp/gpunn.bundle" "$tmp/clone/srv"
     inside "$tmp/clone" "useradd -m user; echo 'user ALL=NOPASSWD: ALL' >/etc/sudoers.d/user"
     as_user 'git clone -q /srv/gpunn.bundle gpunn && cd gpunn && ./quickstart'
