@@ -44,6 +44,7 @@ include verify/local.mk
 include tests/discover/local.mk
 include tests/local.mk
 include doc/local.mk
+include doc/man.mk
 include packaging/local.mk
 
 install-data-local: $(install_steps)

@@ -3,7 +3,7 @@
 test_libs = libharness.la libverify.la libgpunn.la $(CHECK_LIBS)
 internal_test_libs = libharness.la libverify.la libinternal.la $(CHECK_LIBS)
 
-test_scripts += tests/cudnn7.sh tests/linkage.sh
+test_scripts += tests/cudnn7.sh tests/linkage.sh tests/manual.sh
 script_environment = srcdir='$(srcdir)' builddir=. CC='$(CC)' CXX='$(CXX)' NM='$(NM)'
 AM_TESTS_ENVIRONMENT = export $(script_environment);
 
