@@ -56,6 +56,14 @@ need() {
     done
 }
 
+# need_64_bits REASON: skips the test in a 32-bit build.
+need_64_bits() {
+    grep -q '^#define SIZEOF_VOID_P 8$' "$builddir/config.h" || {
+        echo "$1"
+        exit 77
+    }
+}
+
 # same GOT WANTED
 same() {
     [ "$1" = "$2" ] || {
