@@ -82,6 +82,10 @@ purges() {
 
 check 'a clean root gets the build dependencies and no NVIDIA file' prepare_builder
 check 'the packages build and pass their tests there' builds $first 1000 'umask 022'
+if [ "$passed" -lt 2 ]; then # the rest needs those packages
+    finish
+    exit
+fi
 check 'they build in another folder, time zone and locale, for another user' builds $second 2000 \
     'umask 002; export TZ=GMT-14 LC_ALL=C.UTF-8 DEB_BUILD_OPTIONS=nocheck'
 check 'the two builds are the same, bit for bit' builds_agree
