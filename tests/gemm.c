@@ -185,7 +185,7 @@ START_TEST(workspace_stays_under_its_limit)
         verify_verdict verdict;
         assert_ok(gpunn_context_create(test_device(), &options, &context));
         gpunn_status status = verify_job_run(job, context, &verdict);
-        if (status != GPUNN_ERROR_UNSUPPORTED) {
+        if (status != GPUNN_ERROR_UNSUPPORTED && status != GPUNN_ERROR_NOT_INSTALLED) {
             assert_ok(status);
             ck_assert_msg(verdict.passed, "%s: %s", method, verdict.reason);
             accepted++;

@@ -98,7 +98,7 @@ static bool run_job(gpunn_context *context, const verify_job *job, const char *l
 {
     verify_verdict verdict;
     gpunn_status status = verify_job_run(job, context, &verdict);
-    if (status == GPUNN_ERROR_UNSUPPORTED && may_decline)
+    if (may_decline && (status == GPUNN_ERROR_UNSUPPORTED || status == GPUNN_ERROR_NOT_INSTALLED))
         return false;
     ck_assert_msg(status == GPUNN_OK, "%s: %s", label, gpunn_last_error());
     ck_assert_msg(verdict.passed, "%s by %.300s: %s", label, gpunn_context_last_choice(context),

@@ -79,11 +79,18 @@ gpunn_status gn_kernel_get(gpunn_context *context, const char *file, const char 
 static CUlaunchConfig describe_launch(const gn_device *device, const gn_kernel *kernel,
                                       unsigned blocks, CUlaunchAttribute attributes[2])
 {
-    CUlaunchConfig launch = {{blocks, 1, 1}, {kernel->threads, 1, 1}, kernel->shared_memory, device->stream, attributes, 0};
+    CUlaunchConfig launch = {{blocks, 1, 1},
+                             {kernel->threads, 1, 1},
+                             kernel->shared_memory,
+                             device->stream,
+                             attributes,
+                             0};
     if (kernel->cluster > 0 && device->has_clusters)
-        attributes[launch.attribute_count++] = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {kernel->cluster, 1, 1}};
-    if (kernel->overlaps && device->can_overlap )
-        attributes[launch.attribute_count++] = (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+        attributes[launch.attribute_count++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {kernel->cluster, 1, 1}};
+    if (kernel->overlaps && device->can_overlap)
+        attributes[launch.attribute_count++] =
+            (CUlaunchAttribute){CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
     return launch;
 }
 
@@ -97,16 +104,20 @@ gpunn_status gn_kernel_launch(const gpunn_context *context, const gn_kernel *ker
     CUlaunchConfig launch = describe_launch(&context->device, kernel, (unsigned)blocks, attributes);
     if (launch.attribute_count > 0)
         return GN_DRIVER(cuLaunchKernelEx, &launch, kernel->function, values, NULL);
-    return GN_DRIVER(cuLaunchKernel, kernel->function, (unsigned)blocks, 1, 1, kernel->threads, 1, 1, kernel->shared_memory, launch.stream, values, NULL);
+    return GN_DRIVER(cuLaunchKernel, kernel->function, (unsigned)blocks, 1, 1, kernel->threads, 1,
+                     1, kernel->shared_memory, launch.stream, values, NULL);
 }
 
-gpunn_status gn_kernel_resident_clusters(const gpunn_context *context, const gn_kernel *kernel, int *count)
+int gn_kernel_resident_clusters(const gpunn_context *context, const gn_kernel *kernel)
 {
     CUlaunchAttribute attributes[2];
     CUlaunchConfig launch = describe_launch(&context->device, kernel, kernel->cluster, attributes);
     launch.stream = NULL;
     launch.attribute_count = 1;
-    return GN_DRIVER(cuOccupancyMaxActiveClusters, count, kernel->function, &launch);
+    int count = 0;
+    return GN_DRIVER(cuOccupancyMaxActiveClusters, &count, kernel->function, &launch) == GPUNN_OK
+               ? count
+               : 0;
 }
 
 gpunn_status gn_kernels_have_wgmma(const gpunn_context *context, bool *have)

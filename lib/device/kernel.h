@@ -30,7 +30,7 @@ gpunn_status gn_kernel_launch(const gpunn_context *context, const gn_kernel *ker
                               const void *parameters);
 
 /* How many of the kernel's clusters the card runs at once. The device must have clusters. */
-gpunn_status gn_kernel_resident_clusters(const gpunn_context *context, const gn_kernel *kernel, int *count);
+int gn_kernel_resident_clusters(const gpunn_context *context, const gn_kernel *kernel);
 
 /* Whether kernels are built with wgmma, which needs compute capability 9.0 and NVRTC 12. */
 gpunn_status gn_kernels_have_wgmma(const gpunn_context *context, bool *have);

@@ -31,6 +31,14 @@ static const cudaDataType_t data_types[] = {
 #define SET_LAYOUT(...) SET(cublasLtMatrixLayoutSetAttribute, __VA_ARGS__)
 #define SET_PREFERENCE(...) SET(cublasLtMatmulPreferenceSetAttribute, __VA_ARGS__)
 
+double gn_gemm_vendor_estimate(const gn_product *product, int parts)
+{
+    double arithmetic = gn_product_operations(product) * parts * parts / 50e6;
+    double memory = gn_product_input_bytes(product) / 3e6;
+    return 2.5 + 0.005 * (double)GN_MIN(product->k, 1024) + GN_MAX(arithmetic, memory) +
+           0.4 * GN_MIN(arithmetic, memory);
+}
+
 static void release_handle(void *handle)
 {
     gn_cublas.cublasLtDestroy(handle);

@@ -54,6 +54,13 @@ static inline double gn_product_operations(const gn_product *product)
            (double)product->k;
 }
 
+/* Of a and b, counting each matrix of the batch. */
+static inline double gn_product_input_bytes(const gn_product *product)
+{
+    return (double)product->batch * (double)(product->m + product->n) * (double)product->k *
+           product->matrix[GN_GEMM_A].element_size;
+}
+
 static inline char *gn_matrix_at(const gn_matrix *matrix, char *start, int64_t row, int64_t column)
 {
     int64_t offset = row * matrix->row_stride + column * matrix->column_stride;
@@ -81,6 +88,11 @@ bool gn_product_along_k(const gn_product *product, int operand);
 /* Whether a or b can be read as aligned groups of 16 bytes, along k or else along its lines. */
 bool gn_product_has_vectors(const gn_problem *problem, const gn_product *product, int operand,
                             bool along_k);
+
+/* Rough microseconds on an H100 for an f32 product, or a complex one if `parts` is 2. Only their
+ * order matters: the rules choose by it. */
+double gn_gemm_vendor_estimate(const gn_product *product, int parts);
+double gn_gemm_split_estimate(const gpunn_context *context, const gn_product *product, int parts);
 
 /* Plans the bias (if `adds_bias`) and the activation as a pass over c. `*epilogue` stays NULL when
  * there is neither, and running that does nothing. */

@@ -6,8 +6,8 @@
 #include "gemm/gemm.h"
 #include "gemm/split_schedule.h"
 
+#include <math.h>
 #include <stdio.h>
-
 
 enum {
     LEAST_K = 32, /* below this the error bound has no room for the split's own error */
@@ -37,6 +37,16 @@ typedef struct state {
     gn_kernel split, multiply, repair;
 } state;
 
+double gn_gemm_split_estimate(const gpunn_context *context, const gn_product *product, int parts)
+{
+    double down = ceil((double)product->m / GN_SPLIT_LINES) * (double)product->batch;
+    double across = ceil((double)product->n * parts / GN_SPLIT_LINES);
+    double blocks = ceil((double)product->k * parts / GN_SPLIT_DEPTH);
+    double pieces = (down + across * (double)product->batch) * blocks * GN_SPLIT_SLAB_BYTES;
+    return 9 + (gn_product_input_bytes(product) + pieces) / 2.5e6 +
+           gn_split_schedule_estimate(context->device.multiprocessors, down * across, blocks);
+}
+
 /* Three f16 products beat one of f32 where tensor cores are well over three times as fast: on the
  * data-centre cards. The others get this method from `measure`, or by name. */
 static bool preferred(const gpunn_context *context, const gn_problem *problem)
@@ -46,9 +56,9 @@ static bool preferred(const gpunn_context *context, const gn_problem *problem)
         (capability != 80 && capability != 90 && capability / 10 != 10))
         return false;
     gn_product product = gn_product_of(problem);
-    double operations =
-        2.0 * (double)product.batch * (double)product.m * (double)product.n * (double)product.k;
-    return GN_MIN(product.m, product.n) >= 96 && operations >= 5e8;
+    int parts = 1 + gn_type_is_complex(problem->operand[GN_GEMM_A].type);
+    return gn_gemm_split_estimate(context, &product, parts) <
+           0.9 * gn_gemm_vendor_estimate(&product, parts);
 }
 
 static int64_t side_slabs(const state *self, const panel *size, int which)
@@ -148,7 +158,7 @@ static void describe_sides(const gpunn_context *context, const gn_problem *probl
             (length > (int64_t)*cluster * GN_SPLIT_STRIP_HELD / 4 &&
              strips * *cluster <= context->device.multiprocessors)))
         *cluster *= 2;
-    }
+}
 
 static gpunn_status get_kernels(gpunn_context *context, state *self)
 {
@@ -170,7 +180,7 @@ static gpunn_status get_kernels(gpunn_context *context, state *self)
     /* Overlapped launches save a microsecond each, but slow a long product by 2%. */
     bool brief = schedule_of(context, self, &self->largest, self->width).microseconds < BRIEF;
     self->split.overlaps = self->multiply.overlaps = brief;
- self->repair.overlaps = true;
+    self->repair.overlaps = true;
     return GPUNN_OK;
 }
 
@@ -223,8 +233,8 @@ static gpunn_status run_panel(gpunn_context *context, state *self, const panel *
     int64_t strips = (int64_t)parameters->side[0].strips + parameters->side[1].strips;
     int64_t squares = size.matrices * size.slabs[0] * size.slabs[1];
     GN_TRY(gn_kernel_launch(context, &self->split, strips * parameters->cluster, parameters));
-GN_TRY(gn_kernel_launch(context, &self->multiply, schedule.grid, parameters));
-return gn_kernel_launch(context, &self->repair, gn_kernel_grid(context, squares, 1),
+    GN_TRY(gn_kernel_launch(context, &self->multiply, schedule.grid, parameters));
+    return gn_kernel_launch(context, &self->repair, gn_kernel_grid(context, squares, 1),
                             parameters);
 }
 

@@ -2,10 +2,10 @@
 #include "gemm/split_schedule.h"
 
 /* Microseconds that one multiprocessor of an H100 spends on a square of 128 x 128 outputs. */
-#define BLOCK_TIME 0.95  /* for 64 steps of k */
-#define NARROW_COST 1.1 /* a tile of one slab moves a third more bytes for each product */
+#define BLOCK_TIME 0.95    /* for 64 steps of k */
+#define NARROW_COST 1.1    /* a tile of one slab moves a third more bytes for each product */
 #define STRADDLE_COST 1.15 /* blocks at different k share nothing in L2 */
-#define FINISH_TIME 1.5
+#define FINISH_TIME 2.5
 #define SPILL_TIME 3.0  /* to write partial sums and count the arrival */
 #define GATHER_TIME 1.2 /* to read one block's */
 
@@ -49,4 +49,13 @@ gn_split_schedule gn_split_schedule_make(int multiprocessors, int matrices, int 
         .microseconds = rounds * round_time(blocks, blocks, width) +
                         (rest ? round_time(blocks, best, width) : 0),
     };
+}
+
+double gn_split_schedule_estimate(int multiprocessors, double squares, double blocks)
+{
+    if (squares > 8.0 * multiprocessors || blocks > 1e6)
+        return squares / GN_MIN(multiprocessors, squares * MAX_SHARERS) *
+               (blocks * BLOCK_TIME + FINISH_TIME);
+    return gn_split_schedule_make(multiprocessors, 1, (int)squares, 1, (int)blocks, 1, true)
+        .microseconds;
 }

@@ -15,4 +15,7 @@ typedef struct gn_split_schedule {
 gn_split_schedule gn_split_schedule_make(int multiprocessors, int matrices, int down, int across,
                                          int blocks, int width, bool may_share);
 
+/* About the time of the best schedule for this many squares of 128 x 128, at any size. */
+double gn_split_schedule_estimate(int multiprocessors, double squares, double blocks);
+
 #endif

@@ -8,12 +8,13 @@
 #include <math.h>
 #include <stdio.h>
 
-
 enum {
     LEAST_K = 32, /* below this the error bound has no room for the split's own error */
     MOST_K = 1 << 30,
     WIDTHS = 4 /* of the short side: 16, 32, 64 and 128 lines */
 };
+
+#define HOPELESS 1.6 /* times the estimate of the rule's tiling */
 
 typedef struct state {
     gn_stream_gemm parameters;
@@ -34,26 +35,41 @@ static double tiles_of(const gn_product *product, int narrow)
 }
 
 /* A rough time on an H100, which runs `resident` such clusters at once. */
-static tiling estimate(const gn_product *product, int narrow, int cluster, int resident)
+static double estimate(const gpunn_context *context, const gn_product *product, int narrow,
+                       int cluster, int resident)
 {
-    double step = 0.28 + 0.0065 * narrow;
-    double fixed = 3.0 + 0.015 * narrow + (cluster > 1 ? 1.0 : 0);
+    double tiles = tiles_of(product, narrow);
     double steps = (double)gn_ceil_div(gn_ceil_div(product->k, GN_STREAM_DEPTH), cluster);
-    return (tiling){narrow, cluster,
-                    ceil(tiles_of(product, narrow) / resident) * (fixed + steps * step)};
+    bool crowded =
+        GN_STREAM_RESIDENT(narrow) > 1 && tiles * cluster > 0.8 * context->device.multiprocessors;
+    double step = (0.3 + 0.005 * narrow) * (crowded ? 1.6 : 1);
+    double fixed = 3.0 + 0.02 * narrow + (cluster > 1 ? 1.0 : 0);
+    return fmax(ceil(tiles / resident) * (fixed + steps * step),
+                fixed + gn_product_input_bytes(product) / 2.8e6);
 }
 
-/* `resident` is indexed by the size of the cluster. With `only` above 0, that is the width. */
-static tiling best_tiling(const gn_product *product, const int *resident, int only)
+/* The best of the tilings that `only` leaves open. Given the kernel, it asks how many clusters this
+ * card holds, which depends on how its multiprocessors are grouped; otherwise it guesses. */
+static tiling best_tiling(const gpunn_context *context, const gn_product *product, tiling only,
+                          gn_kernel *kernel)
 {
     tiling best = {.microseconds = INFINITY};
     for (int narrow = 16; narrow <= GN_STREAM_LONG; narrow *= 2) {
         for (int cluster = 1; cluster <= GN_STREAM_MAX_CLUSTER; cluster++) {
-            if ((only && narrow != only) || resident[cluster] == 0 ||
+            if ((only.narrow && narrow != only.narrow) ||
+                (only.cluster && cluster != only.cluster) ||
                 (int64_t)cluster * GN_STREAM_DEPTH > product->k)
                 continue;
-            tiling next = estimate(product, narrow, cluster, resident[cluster]);
-            best = next.microseconds < best.microseconds ? next : best;
+            int places = context->device.multiprocessors * GN_STREAM_RESIDENT(narrow);
+            int resident = (cluster > 2 ? places * 10 / 11 : places) / cluster;
+            if (kernel) {
+                kernel->cluster = (unsigned)cluster;
+                resident = gn_kernel_resident_clusters(context, kernel);
+            }
+            double time =
+                resident > 0 ? estimate(context, product, narrow, cluster, resident) : INFINITY;
+            if (time < best.microseconds)
+                best = (tiling){narrow, cluster, time};
         }
     }
     return best;
@@ -61,31 +77,12 @@ static tiling best_tiling(const gn_product *product, const int *resident, int on
 
 static bool preferred(const gpunn_context *context, const gn_problem *problem)
 {
+    if (context->device.capability != 90 || problem->precision != GPUNN_PRECISION_ACCURATE)
+        return false;
     gn_product product = gn_product_of(problem);
-    return context->device.capability == 90 && problem->precision == GPUNN_PRECISION_ACCURATE &&
-           GN_MIN(product.m, product.n) > 8 && gn_product_operations(&product) > 2e7 &&
-           (GN_MIN(product.m, product.n) <= 256 || gn_product_operations(&product) < 4e9);
-}
-
-static gpunn_status get_kernel(gpunn_context *context, int narrow, gn_kernel *kernel)
-{
-    char macros[32];
-    snprintf(macros, sizeof macros, "NARROW=%d", narrow);
-    return gn_kernel_get(context, "gemm/stream.cu", macros, "stream_gemm", GN_STREAM_THREADS,
-                         (unsigned)GN_STREAM_SHARED(narrow), kernel);
-}
-
-/* How the card's groups of multiprocessors hold clusters differs from one card to the next. Every
- * width takes a whole multiprocessor, so any of them can ask. */
-static gpunn_status count_resident(gpunn_context *context, const gn_product *product, int *resident)
-{
-    for (int cluster = 1; cluster <= GN_STREAM_MAX_CLUSTER; cluster++)
-        resident[cluster] = context->device.multiprocessors / cluster;
-    gn_kernel kernel;
-    GN_TRY(get_kernel(context, best_tiling(product, resident, 0).narrow, &kernel));
-    for (kernel.cluster = 2; kernel.cluster <= GN_STREAM_MAX_CLUSTER; kernel.cluster++)
-        GN_TRY(gn_kernel_resident_clusters(context, &kernel, &resident[kernel.cluster]));
-    return GPUNN_OK;
+    double time = best_tiling(context, &product, (tiling){0}, NULL).microseconds;
+    return time < gn_gemm_vendor_estimate(&product, 1) &&
+           time < gn_gemm_split_estimate(context, &product, 1);
 }
 
 static void describe(const gn_problem *problem, gn_stream_gemm *parameters, int narrow)
@@ -125,21 +122,30 @@ static gpunn_status plan_stream(gpunn_context *context, const gn_problem *proble
     if (!wgmma)
         return gn_decline("it needs compute capability 9.0 and NVRTC 12");
 
-    int only = plan->variant ? 8 << plan->variant : 0;
-    if (plan->variant > WIDTHS || only / 2 >= GN_MAX(GN_MIN(product->m, product->n), 16))
-        return gn_decline("its tile would be mostly empty");
-    int resident[GN_STREAM_MAX_CLUSTER + 1];
-    GN_TRY(count_resident(context, product, resident));
-    tiling chosen = best_tiling(product, resident, only);
+    /* After the rule's choice, the variants are each width with each size of cluster. */
+    tiling rule = best_tiling(context, product, (tiling){0}, NULL);
+    tiling chosen = {.narrow = rule.narrow};
+    if (plan->variant > 0) {
+        chosen = (tiling){16 << (plan->variant - 1) % WIDTHS, (plan->variant - 1) / WIDTHS + 1, 0};
+        if (best_tiling(context, product, chosen, NULL).microseconds > HOPELESS * rule.microseconds)
+            return gn_decline("that tiling cannot win");
+    }
+    char macros[32];
+    snprintf(macros, sizeof macros, "NARROW=%d", chosen.narrow);
+    GN_TRY(gn_kernel_get(context, "gemm/stream.cu", macros, "stream_gemm", GN_STREAM_THREADS,
+                         (unsigned)GN_STREAM_SHARED(chosen.narrow), &self->kernel));
+    chosen = best_tiling(context, product, chosen, &self->kernel);
+    if (chosen.cluster == 0)
+        return gn_decline("the card cannot run its clusters");
     describe(problem, &self->parameters, chosen.narrow);
     self->parameters.cluster = chosen.cluster;
     self->parameters.steps = (int)(gn_ceil_div(product->k, GN_STREAM_DEPTH) / chosen.cluster);
     self->parameters.longer = (int)(gn_ceil_div(product->k, GN_STREAM_DEPTH) % chosen.cluster);
     self->blocks = (int64_t)tiles_of(product, chosen.narrow) * chosen.cluster;
-    plan->variants = 1 + WIDTHS;
+    plan->variants = 1 + WIDTHS * GN_STREAM_MAX_CLUSTER;
     snprintf(plan->detail, sizeof plan->detail, "128x%d tiles, k in %d", chosen.narrow,
              chosen.cluster);
-    GN_TRY(get_kernel(context, chosen.narrow, &self->kernel));
+
     self->kernel.cluster = (unsigned)chosen.cluster;
     self->kernel.overlaps = true;
     return GPUNN_OK;

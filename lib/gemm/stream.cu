@@ -95,46 +95,42 @@ struct stream_block {
                                   {side, corner + 16 * side.line_stride, lines - 16}};
         range_survey range;
         line_census census[COUNT][2];
-        bool settled = PLAIN;
+        bool settled[COUNT] = {};
         uint32_t stages = shared_address(memory.patch[0][place]);
         uint32_t stage = 0;
         int left = steps;
-        if (!PLAIN)
-            follow_previous_kernel();
-
-#pragma unroll 1
-        for (int turn = 1 - STAGES; turn * GN_STREAM_DEPTH < steps;
-             turn++, left -= GN_STREAM_DEPTH) {
-            __syncwarp();
+        auto fetch = [&] {
 #pragma unroll
             for (int i = 0; i < COUNT; i++)
-                if (left > 0)
-                    streams[i].start(stages + stage + i * GN_STREAM_PATCH_BYTES, left);
+                streams[i].start(stages + stage + i * GN_STREAM_PATCH_BYTES, left);
             copies_commit();
+            left -= GN_STREAM_DEPTH;
             stage =
                 stage == (STAGES - 1) * sizeof memory.patch[0] ? 0 : stage + sizeof memory.patch[0];
-            if (turn < 0)
-                continue;
+        };
+        if (!PLAIN)
+            follow_previous_kernel();
+#pragma unroll 1
+        for (int i = 1; i < STAGES; i++)
+            fetch();
 
+#pragma unroll 1
+        do {
+            __syncwarp();
+            fetch();
             copies_wait<STAGES - 1>();
             __syncwarp();
-            bool was_settled = settled;
-            settled = true;
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
                 uint32_t value[4][4];
                 streams[i].read(stages + stage + i * GN_STREAM_PATCH_BYTES, value);
                 if (!PLAIN)
                     range.add(value);
-#pragma unroll
-                for (int half = 0; half < 2 && !was_settled; half++) {
-                    census[i][half].add(value, half);
-                    settled &=
-                        census[i][half].is_settled() || lane / 4 + 8 * half >= streams[i].lines;
-                }
+                if (!PLAIN && __builtin_expect(!settled[i], 0))
+                    settled[i] = count_entries(census[i], value, streams[i].lines);
                 use(i, value, memory.patch[0][place] + stage);
             }
-        }
+        } while (left > -(STAGES - 1) * GN_STREAM_DEPTH);
         if (!PLAIN)
             publish(WHICH, place, range, census);
     }

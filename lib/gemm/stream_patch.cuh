@@ -16,61 +16,88 @@ DEVICE int patch_offset(bool along_k, int outer, int inner)
                    : outer * 64 + (inner * 4 ^ outer / 2 % 2 * 32);
 }
 
-// A lane's part in copying and reading the patches of 16 lines, step after step. A warp issues at
-// most one instruction every few cycles, so all that can be worked out once is.
+// Copies any patch an entry at a time, with zeros for what does not exist. `source` is this lane's
+// first entry: one of a run along k, or of two runs along lines.
+__device__ __noinline__ void copy_entries(uint32_t patch, const f32 *source, int64_t outer_stride,
+                                          bool along_k, int lines, int steps)
+{
+    int lane = threadIdx.x % 32;
+    auto copy = [&](bool by_k, int runs, int outer, int inner) {
+        int left = inner < (by_k ? steps : lines) ? (by_k ? lines : steps) - outer : 0;
+#pragma unroll
+        for (int i = 0; i < 16; i++, source += runs * outer_stride)
+            copy_async<4>(
+                patch + (patch_offset(by_k, outer, inner) ^ patch_offset(by_k, i * runs % 8, 0)) +
+                    patch_offset(by_k, i * runs / 8 * 8, 0),
+                source, i * runs < left ? 4 : 0);
+    };
+    along_k ? copy(true, 1, 0, lane) : copy(false, 2, lane / 16, lane % 16);
+}
+
+// A lane's part in copying and reading the patches of 16 lines, step after step. A warp issues only
+// one instruction every few cycles, and a branch costs many, so the usual step is one straight run:
+// four copies of 16 bytes, which differ between the two orders only in their constants.
 struct patch_stream {
     const gn_stream_side &side;
-    const f32 *source; // this lane's first entry of the next patch
-    int64_t skip;      // from one of its copies to the next
-    int outer, inner;  // of that entry
+    const f32 *source; // this lane's first vector of the next patch
+    int64_t skip;      // from one of its vectors to the next
     int lines;         // that exist
-    uint32_t write_at, read_at;
+    int used[4];       // bytes of each vector
+    uint32_t write_at[2], read_at;
+
+    // The run and the place in it of this lane's first copy.
+    static DEVICE void lane_place(const gn_stream_side &side, bool vectors, int &outer, int &inner)
+    {
+        int lane = threadIdx.x % 32;
+        int shift = 4 + side.along_k - 2 * vectors;
+        outer = lane >> shift;
+        inner = (lane - (outer << shift)) << 2 * vectors;
+    }
+
+    DEVICE int64_t outer_stride() const
+    {
+        return side.along_k ? side.line_stride : side.k_stride;
+    }
+
+    DEVICE int64_t lane_offset(bool vectors) const
+    {
+        int outer = 0;
+        int inner = 0;
+        lane_place(side, vectors, outer, inner);
+        return outer * outer_stride() + inner * (side.along_k ? side.k_stride : side.line_stride);
+    }
 
     DEVICE patch_stream(const gn_stream_side &operand, const f32 *corner, int count)
         : side(operand), lines(count)
     {
         int lane = threadIdx.x % 32;
-        int shift = 4 + side.along_k - 2 * side.aligned; // of the lanes in a run
-        outer = lane >> shift;
-        inner = (lane - (outer << shift)) << 2 * side.aligned;
-        int64_t outer_stride = side.along_k ? side.line_stride : side.k_stride;
-        source = corner + outer * outer_stride +
-                 inner * (side.along_k ? side.k_stride : side.line_stride);
-        skip = outer_stride << (5 - shift);
-        write_at = patch_offset(side.along_k, outer, inner);
+        int outer = 0;
+        int inner = 0;
+        lane_place(side, true, outer, inner);
+        source = corner + lane_offset(side.aligned);
+        skip = outer_stride() * (side.along_k ? 4 : 8);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            used[i] =
+                side.along_k ? (outer + 4 * i < lines) * 16 : 4 * min(max(lines - inner, 0), 4);
+        write_at[0] = patch_offset(side.along_k, outer, inner);
+        write_at[1] = write_at[0] ^ (side.along_k ? 64 : 0);
         read_at = side.along_k ? patch_offset(true, lane % 16, lane / 16 * 4)
                                : patch_offset(false, lane % 4, lane / 4);
-    }
-
-    // What does not exist becomes zero.
-    template <bool ALONG_K, int VECTOR> DEVICE void copy(uint32_t patch, int steps) const
-    {
-        constexpr int RUNS = (ALONG_K ? 1 : 2) * VECTOR; // that the warp copies at once
-        auto each = [&](auto start) {
-            const f32 *from = source;
-#pragma unroll
-            for (int i = 0; i < 16 / VECTOR; i++, from += skip)
-                start(patch + (write_at ^ patch_offset(ALONG_K, i * RUNS % 8, 0)) +
-                          patch_offset(ALONG_K, i * RUNS / 8 * 8, 0),
-                      from, i);
-        };
-        if (steps >= GN_STREAM_DEPTH && lines >= 16)
-            return each(
-                [](uint32_t to, const f32 *from, int) { copy_async<4 * VECTOR>(to, from); });
-        int used = 4 * min(max((ALONG_K ? steps : lines) - inner, 0), VECTOR);
-        int runs = (ALONG_K ? lines : steps) - outer;
-        each([&](uint32_t to, const f32 *from, int i) {
-            copy_async<4 * VECTOR>(to, from, i * RUNS < runs ? used : 0);
-        });
     }
 
     // Starts to copy the next patch, of which `steps` of k exist.
     DEVICE void start(uint32_t patch, int steps)
     {
-        if (side.aligned)
-            side.along_k ? copy<true, 4>(patch, steps) : copy<false, 4>(patch, steps);
-        else
-            side.along_k ? copy<true, 1>(patch, steps) : copy<false, 1>(patch, steps);
+        if (__builtin_expect(side.aligned && steps >= GN_STREAM_DEPTH, 1)) {
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                copy_async<16>(patch + write_at[i % 2] + 512 * i, source + i * skip, used[i]);
+        } else if (steps > 0) {
+            copy_entries(patch,
+                         side.aligned ? source - lane_offset(true) + lane_offset(false) : source,
+                         outer_stride(), side.along_k, lines, steps);
+        }
         source += GN_STREAM_DEPTH * side.k_stride;
     }
 
@@ -121,13 +148,20 @@ struct line_census {
         word = (word | other) % ONE + min(word / ONE + other / ONE, 2U) * ONE;
     }
 
-    // On ordinary data the first patch settles everything.
+    // Whether more entries can change nothing.
     DEVICE bool is_settled() const
     {
         return word >= 2 * ONE && word & LINE_FRACTION;
     }
 
-    // Line `half` of a fragment.
+    // On ordinary data two entries of line `half` of a fragment settle it.
+    DEVICE void glance(const uint32_t (&value)[4][4], int half)
+    {
+        f32 entry = __uint_as_float(value[0][half]);
+        if (entry != truncf(entry) && __uint_as_float(value[1][half]) != 0)
+            word = 2 * ONE | LINE_FRACTION;
+    }
+
     DEVICE void add(const uint32_t (&value)[4][4], int half)
     {
         uint32_t seen = 0;
@@ -148,3 +182,25 @@ struct line_census {
         return word < ONE ? LINE_ZERO : word % ONE | (word < 2 * ONE ? LINE_PLAIN : 0);
     }
 };
+
+// Adds a fragment to the census of a lane's two lines, and says whether the warp may stop counting.
+DEVICE bool count_entries(line_census (&census)[2], const uint32_t (&value)[4][4], int lines)
+{
+    auto settled = [&] {
+        int line = threadIdx.x % 32 / 4;
+        uint32_t lanes[] = {__ballot_sync(~0U, census[0].is_settled() || line >= lines),
+                            __ballot_sync(~0U, census[1].is_settled() || line + 8 >= lines)};
+        for (uint32_t &any : lanes) { // of the four that share a line
+            any |= any >> 1;
+            any |= any >> 2;
+        }
+        return (lanes[0] & lanes[1] & 0x11111111) == 0x11111111;
+    };
+    census[0].glance(value, 0);
+    census[1].glance(value, 1);
+    if (settled())
+        return true;
+    census[0].add(value, 0);
+    census[1].add(value, 1);
+    return false;
+}
