@@ -33,10 +33,10 @@ static const cudaDataType_t data_types[] = {
 
 double gn_gemm_vendor_estimate(const gn_product *product, int parts)
 {
-    double arithmetic = gn_product_operations(product) * parts * parts / 50e6;
-    double memory = gn_product_input_bytes(product) / 3e6;
-    return 2.5 + 0.005 * (double)GN_MIN(product->k, 1024) + GN_MAX(arithmetic, memory) +
-           0.4 * GN_MIN(arithmetic, memory);
+    double arithmetic = gn_product_operations(product) * parts * parts / 48e6;
+    double outputs = (double)product->batch * (double)product->m * (double)product->n;
+    double memory = (gn_product_input_bytes(product) + outputs * 4 * parts) / 3e6;
+    return 2.5 + 0.005 * (double)GN_MIN(product->k, 1024) + arithmetic + memory;
 }
 
 static void release_handle(void *handle)

@@ -15,3 +15,7 @@ tests_gemm_LDADD = $(test_libs)
 test_programs += tests/accuracy
 tests_accuracy_SOURCES = tests/accuracy.c
 tests_accuracy_LDADD = $(test_libs)
+
+test_programs += tests/gemm_planning
+tests_gemm_planning_SOURCES = tests/gemm_planning.c
+tests_gemm_planning_LDADD = $(test_libs)

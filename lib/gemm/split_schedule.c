@@ -53,7 +53,7 @@ gn_split_schedule gn_split_schedule_make(int multiprocessors, int matrices, int 
 
 double gn_split_schedule_estimate(int multiprocessors, double squares, double blocks)
 {
-    if (squares > 8.0 * multiprocessors || blocks > 1e6)
+    if (squares > 8.0 * multiprocessors || blocks < 1 || blocks > 1e6)
         return squares / GN_MIN(multiprocessors, squares * MAX_SHARERS) *
                (blocks * BLOCK_TIME + FINISH_TIME);
     return gn_split_schedule_make(multiprocessors, 1, (int)squares, 1, (int)blocks, 1, true)

@@ -11,10 +11,12 @@
 enum {
     LEAST_K = 32, /* below this the error bound has no room for the split's own error */
     MOST_K = 1 << 30,
-    WIDTHS = 4 /* of the short side: 16, 32, 64 and 128 lines */
+    VECTORS = 4, /* with so few, cuBLAS runs at memory speed */
+ NARROWEST = 32,
+ WIDTHS = 3 /* of the short side: 32, 64 and 128 lines */
 };
 
-#define HOPELESS 1.6 /* times the estimate of the rule's tiling */
+#define HOPELESS 1.3 /* times the estimate of the rule's tiling */
 
 typedef struct state {
     gn_stream_gemm parameters;
@@ -35,16 +37,14 @@ static double tiles_of(const gn_product *product, int narrow)
 }
 
 /* A rough time on an H100, which runs `resident` such clusters at once. */
-static double estimate(const gpunn_context *context, const gn_product *product, int narrow,
+static double estimate( const gn_product *product, int narrow,
                        int cluster, int resident)
 {
     double tiles = tiles_of(product, narrow);
     double steps = (double)gn_ceil_div(gn_ceil_div(product->k, GN_STREAM_DEPTH), cluster);
-    bool crowded =
-        GN_STREAM_RESIDENT(narrow) > 1 && tiles * cluster > 0.8 * context->device.multiprocessors;
-    double step = (0.3 + 0.005 * narrow) * (crowded ? 1.6 : 1);
-    double fixed = 3.0 + 0.02 * narrow + (cluster > 1 ? 1.0 : 0);
-    return fmax(ceil(tiles / resident) * (fixed + steps * step),
+    double step = 0.45 + 0.0045 * narrow;
+ double fixed = 3.2 + 0.025 * narrow + (cluster > 1 ? 1.2 + 0.007 * narrow : 0);
+ return fmax(ceil(tiles / resident) * (fixed + steps * step),
                 fixed + gn_product_input_bytes(product) / 2.8e6);
 }
 
@@ -54,20 +54,20 @@ static tiling best_tiling(const gpunn_context *context, const gn_product *produc
                           gn_kernel *kernel)
 {
     tiling best = {.microseconds = INFINITY};
-    for (int narrow = 16; narrow <= GN_STREAM_LONG; narrow *= 2) {
+    for (int narrow = NARROWEST; narrow <= GN_STREAM_LONG; narrow *= 2) {
         for (int cluster = 1; cluster <= GN_STREAM_MAX_CLUSTER; cluster++) {
             if ((only.narrow && narrow != only.narrow) ||
                 (only.cluster && cluster != only.cluster) ||
                 (int64_t)cluster * GN_STREAM_DEPTH > product->k)
                 continue;
-            int places = context->device.multiprocessors * GN_STREAM_RESIDENT(narrow);
+            int places = context->device.multiprocessors;
             int resident = (cluster > 2 ? places * 10 / 11 : places) / cluster;
             if (kernel) {
                 kernel->cluster = (unsigned)cluster;
                 resident = gn_kernel_resident_clusters(context, kernel);
             }
             double time =
-                resident > 0 ? estimate(context, product, narrow, cluster, resident) : INFINITY;
+                resident > 0 ? estimate(product, narrow, cluster, resident) : INFINITY;
             if (time < best.microseconds)
                 best = (tiling){narrow, cluster, time};
         }
@@ -81,7 +81,7 @@ static bool preferred(const gpunn_context *context, const gn_problem *problem)
         return false;
     gn_product product = gn_product_of(problem);
     double time = best_tiling(context, &product, (tiling){0}, NULL).microseconds;
-    return time < gn_gemm_vendor_estimate(&product, 1) &&
+    return GN_MIN(product.m, product.n) > VECTORS && time < gn_gemm_vendor_estimate(&product, 1) &&
            time < gn_gemm_split_estimate(context, &product, 1);
 }
 
@@ -114,7 +114,7 @@ static gpunn_status plan_stream(gpunn_context *context, const gn_problem *proble
     const gn_product *product = &self->parameters.product;
     self->parameters.product = gn_product_of(problem);
     if (product->k < LEAST_K || product->k > MOST_K ||
-        tiles_of(product, 16) * GN_STREAM_MAX_CLUSTER > INT32_MAX)
+        tiles_of(product, NARROWEST) * GN_STREAM_MAX_CLUSTER > INT32_MAX)
         return gn_decline("k must be from %d to 2^30, and the tiles fewer than 2^28", LEAST_K);
     bool wgmma = false;
     if (context->device.capability == 90 && context->device.has_clusters)
@@ -126,7 +126,7 @@ static gpunn_status plan_stream(gpunn_context *context, const gn_problem *proble
     tiling rule = best_tiling(context, product, (tiling){0}, NULL);
     tiling chosen = {.narrow = rule.narrow};
     if (plan->variant > 0) {
-        chosen = (tiling){16 << (plan->variant - 1) % WIDTHS, (plan->variant - 1) / WIDTHS + 1, 0};
+        chosen = (tiling){NARROWEST << (plan->variant - 1) % WIDTHS, (plan->variant - 1) / WIDTHS + 1, 0};
         if (best_tiling(context, product, chosen, NULL).microseconds > HOPELESS * rule.microseconds)
             return gn_decline("that tiling cannot win");
     }

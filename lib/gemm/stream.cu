@@ -6,12 +6,12 @@
 // short lines and write their pieces to a ring of slots for wgmma. The blocks then add up their
 // sums through shared memory, in the order of k. If the guard rejects any output, the same pipeline
 // runs again with plain multiply-adds. compile-check: 90-90 NARROW=128 compile-check: 90-90
-// NARROW=16
+// NARROW=32
 #include "gemm/product.cuh"
 #include "gemm/stream_patch.cuh"
 
 constexpr int STAGES = GN_STREAM_STAGES(NARROW);
-constexpr int RESIDENT = GN_STREAM_RESIDENT(NARROW);
+
 constexpr int LONG_WARPS = GN_STREAM_LONG / 16;
 constexpr int SHORT_PATCHES = NARROW / 16;
 constexpr int SHORT_WARPS = SHORT_PATCHES < 4 ? SHORT_PATCHES : 4;
@@ -203,9 +203,23 @@ struct stream_block {
         asm volatile("bar.sync 1, %0;" ::"n"(MULTIPLIERS) : "memory");
     }
 
+    // The two warpgroups take turns at the tensor cores, so that one splits while the other
+    // multiplies. Left alone they would do both in step.
+    DEVICE void wait_for_turn() const
+    {
+        asm volatile("bar.sync %0, %1;" ::"r"(2 + warp / 4), "n"(MULTIPLIERS) : "memory");
+    }
+
+    DEVICE void pass_turn() const
+    {
+        asm volatile("bar.arrive %0, %1;" ::"r"(3 - warp / 4), "n"(MULTIPLIERS) : "memory");
+    }
+
     // As in the split GEMM, each 32 steps start from zero and take the corrections first.
     DEVICE void multiply_pieces()
     {
+        if (warp >= 4)
+            pass_turn();
         f32 total[NARROW / 2] = {};
         stream<0, 1, false>(warp, [&](int, uint32_t(&hi)[4][4], char *) {
             uint32_t lo[4][4];
@@ -215,12 +229,14 @@ struct stream_block {
             barrier_wait(shared_address(&memory.full[slot]), parity);
             uint64_t pieces = wgmma_descriptor(shared_address(memory.slot[slot]), CORE, GROUP);
             f32 sum[NARROW / 2];
-            wgmma_begin();
+            wait_for_turn();
+ wgmma_begin();
 #pragma unroll
             for (int i = 0; i < 12; i++)
                 wgmma_tf32(sum, i < 4 ? lo[i] : hi[i % 4],
                            pieces + (i % 4 * 2 * CORE + (i / 4 == 1) * LO) / 16, i == 0);
             wgmma_commit();
+ pass_turn();
             wgmma_wait(sum);
             arrive(memory.empty);
             next_slot();
@@ -228,6 +244,8 @@ struct stream_block {
             for (int i = 0; i < NARROW / 2; i++)
                 total[i] += sum[i];
         });
+        if (warp < 4)
+            wait_for_turn();
         sync_multipliers();
 #pragma unroll
         for (int i = 0; i < NARROW / 2; i++)
@@ -419,7 +437,7 @@ struct stream_block {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(GN_STREAM_THREADS, RESIDENT)
+extern "C" __global__ void __launch_bounds__(GN_STREAM_THREADS, 1)
     stream_gemm(GRID_CONSTANT gn_stream_gemm p)
 {
     extern __shared__ __align__(128) char bytes[];
@@ -433,10 +451,10 @@ extern "C" __global__ void __launch_bounds__(GN_STREAM_THREADS, RESIDENT)
     }
     __syncthreads();
     if (threadIdx.x < MULTIPLIERS) {
-        set_register_count<RESIDENT == 2 ? 88 : 208, true>();
+        set_register_count<208, true>();
         stream_block(p, memory).run<true>();
     } else {
-        set_register_count<RESIDENT == 2 ? 64 : 88, false>();
+        set_register_count<88, false>();
         stream_block(p, memory).run<false>();
     }
 }

@@ -15,8 +15,7 @@ enum {
 };
 
 /* For a tile with `narrow` lines on the short side. */
-#define GN_STREAM_RESIDENT(narrow) ((narrow) <= 32 ? 2 : 1) /* blocks on a multiprocessor */
-#define GN_STREAM_STAGES(narrow) ((narrow) == 64 ? 6 : (narrow) == 16 ? 5 : 4)
+#define GN_STREAM_STAGES(narrow) ((narrow) == 128 ? 4 : 6)
 #define GN_STREAM_SHARED(narrow)                                                                   \
     ((GN_STREAM_STAGES(narrow) * (GN_STREAM_LONG + (narrow)) + GN_STREAM_SLOTS * 2 * (narrow)) /   \
          16 * GN_STREAM_PATCH_BYTES +                                                              \

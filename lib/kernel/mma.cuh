@@ -87,7 +87,6 @@ template <int COUNT> DEVICE void wgmma_wait(f32 (&sum)[COUNT])
     "%29, %30, %31"
 #define NAMES_64 NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, " \
     "%45, %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define INPUTS_8 "{%8, %9, %10, %11}, %12"
 #define INPUTS_16 "{%16, %17, %18, %19}, %20"
 #define INPUTS_32 "{%32, %33, %34, %35}, %36"
 #define INPUTS_64 "{%64, %65, %66, %67}, %68"
@@ -107,7 +106,6 @@ template <int COUNT> DEVICE void wgmma_wait(f32 (&sum)[COUNT])
     }
 
 DEFINE_WGMMA(wgmma_f16, "m64n128k16.f32.f16.f16", 64, "1, 1, 0")
-DEFINE_WGMMA(wgmma_tf32, "m64n16k8.f32.tf32.tf32", 8, "1, 1")
 DEFINE_WGMMA(wgmma_tf32, "m64n32k8.f32.tf32.tf32", 16, "1, 1")
 DEFINE_WGMMA(wgmma_tf32, "m64n64k8.f32.tf32.tf32", 32, "1, 1")
 DEFINE_WGMMA(wgmma_tf32, "m64n128k8.f32.tf32.tf32", 64, "1, 1")
