@@ -15,3 +15,9 @@ bench_overhead_gpu_CPPFLAGS = $(AM_CPPFLAGS) -isystem '$(cuda_includedir)' \
 	-isystem '$(cudnn_includedir)'
 bench_overhead_gpu_LDFLAGS = -L$(cuda_libdir) -R$(cuda_libdir) -L$(cudnn_libdir) -R$(cudnn_libdir)
 bench_overhead_gpu_LDADD = libverify.la libgpunn.la -lcublasLt -lcudnn -lcufft
+
+# How the speed of f32 GEMM depends on the data, and on the size.
+EXTRA_PROGRAMS += bench/families
+bench_families_SOURCES = bench/families.c bin/bench/timing.c bin/bench/timing.h
+bench_families_LDADD = libverify.la libgpunn.la
+EXTRA_DIST += bench/plot-gemm

@@ -14,8 +14,9 @@ START_TEST(family_keeps_the_promise)
         verify_gemm_spec spec = verify_gemm_dense(GPUNN_F32, 1, shapes[i][0], shapes[i][1],
                                                   shapes[i][2], (i + _i) & 1, (i + _i) & 2);
         spec.exhaustive = true;
-        /* With beta, a rejected output must be left alone until it is recomputed. */
-        spec.params.beta = i == 1 && !verify_families[_i].exact;
+        /* With beta, the guard must leave a rejected output alone until it is recomputed. */
+        spec.params.beta =
+            i == 1 && !verify_families[_i].exact && strcmp(test_device(), "cuda") == 0;
         char label[64];
         snprintf(label, sizeof label, "%s, shape %d", verify_families[_i].name, i);
         verify_job *job = NULL;

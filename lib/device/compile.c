@@ -45,7 +45,6 @@ gpunn_status gn_target_choose(int capability, bool as_ptx, gn_target *target)
     snprintf(target->name, sizeof target->name, "%s_%d%s", native ? "sm" : "compute", best,
              wgmma ? "a" : "");
     target->capability = best;
-    target->deprecated = best < 75 && major == 12 && minor >= 8;
     return GPUNN_OK;
 }
 
@@ -54,8 +53,6 @@ static void print_options(const char *macros, const gn_target *target, char *tex
 {
     snprintf(text, OPTIONS_SIZE,
              "--std=c++17 --device-as-default-execution-space --gpu-architecture=%s", target->name);
-    if (target->deprecated)
-        gn_append(text, OPTIONS_SIZE, " -Wno-deprecated-gpu-targets");
     while (*(macros += strspn(macros, " "))) {
         size_t length = strcspn(macros, " ");
         gn_append(text, OPTIONS_SIZE, " -D%.*s", (int)length, macros);
@@ -116,15 +113,20 @@ static gpunn_status build(nvrtcProgram program, const char *file, const char *ma
 
     size_t log_size = 0;
     gn_nvrtc.nvrtcGetProgramLogSize(program, &log_size);
-    if (result == NVRTC_SUCCESS && (!strict || log_size <= 1))
-        return GPUNN_OK;
     char *log = calloc(1, log_size + 1);
-    if (log)
-        gn_nvrtc.nvrtcGetProgramLog(program, log);
-    gn_message_set("NVRTC %s on %s (%s) for %s: %s: %s", gn_library_version(GN_LIBRARY_NVRTC), file,
-                   macros, target->name, gn_nvrtc.nvrtcGetErrorString(result), log ? log : "");
+    if (!log)
+        return gn_no_memory();
+    gn_nvrtc.nvrtcGetProgramLog(program, log);
+
+    /* Warnings about the code come from these two. NVRTC's own are about old targets. */
+    bool warned = strstr(log, "warning #") || strstr(log, "ptxas");
+    gpunn_status status = GPUNN_OK;
+    if (result != NVRTC_SUCCESS || (strict && warned))
+        status = gn_fail(GPUNN_ERROR_DEVICE, "NVRTC %s on %s (%s) for %s: %s: %s",
+                         gn_library_version(GN_LIBRARY_NVRTC), file, macros, target->name,
+                         gn_nvrtc.nvrtcGetErrorString(result), log);
     free(log);
-    return GPUNN_ERROR_DEVICE;
+    return status;
 }
 
 static gpunn_status extract(nvrtcProgram program, bool ptx, gn_image *image)

@@ -7,7 +7,6 @@
 typedef struct gn_target {
     char name[24]; /* "sm_90a" gives a cubin, "compute_80" PTX */
     int capability;
-    bool deprecated; /* NVRTC would warn that it is */
 } gn_target;
 
 /* Machine code or PTX, to be freed. */

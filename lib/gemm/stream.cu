@@ -5,8 +5,10 @@
 // blocks a range of k. Eight warps stream 16 long lines each into registers. Four more stream the
 // short lines and write their pieces to a ring of slots for wgmma. The blocks then add up their
 // sums through shared memory, in the order of k. If the guard rejects any output, the same pipeline
-// runs again with plain multiply-adds. compile-check: 90-90 NARROW=128 compile-check: 90-90
-// NARROW=32
+// runs again with plain multiply-adds.
+
+// compile-check: 90-90 NARROW=128
+// compile-check: 90-90 NARROW=32
 #include "gemm/product.cuh"
 #include "gemm/stream_patch.cuh"
 
@@ -230,13 +232,13 @@ struct stream_block {
             uint64_t pieces = wgmma_descriptor(shared_address(memory.slot[slot]), CORE, GROUP);
             f32 sum[NARROW / 2];
             wait_for_turn();
- wgmma_begin();
+            wgmma_begin();
 #pragma unroll
             for (int i = 0; i < 12; i++)
                 wgmma_tf32(sum, i < 4 ? lo[i] : hi[i % 4],
                            pieces + (i % 4 * 2 * CORE + (i / 4 == 1) * LO) / 16, i == 0);
             wgmma_commit();
- pass_turn();
+            pass_turn();
             wgmma_wait(sum);
             arrive(memory.empty);
             next_slot();

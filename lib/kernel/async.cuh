@@ -121,8 +121,10 @@ DEVICE void copy_bulk_async(uint32_t destination, const void *source, int bytes,
 // others to say so.
 DEVICE void cluster_announce()
 {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
     asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+#elif __CUDA_ARCH__ >= 900
+    asm volatile("barrier.cluster.arrive;" ::: "memory");
 #endif
 }
 
