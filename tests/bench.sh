@@ -26,7 +26,7 @@ every_operation_verifies() {
     cat >cases <<-EOF
 	# A comment, and an empty line
 
-	gemm m=5 n=7 k=3 batch=2 trans=TN type=f64
+	gemm m=5 n=7 k=3 batch=2 trans=TN type=f32
 	conv n=2 c=4 k=6 size=9x8 filter=3x2 stride=2x1 pad=1x0 pad-end=0x1 dilation=1x2 groups=2
 	fft kind=c2r size=6x5 batch=3 # after a case too
 	EOF
@@ -142,6 +142,7 @@ bad_files_and_options_are_named() {
 }
 
 refused_cases_do_not_stop_the_rest() {
+    need_64_bits 'the large case is a bad line in a 32-bit program'
     printf '%s\n' 'qr n=3 batch=2' 'fft kind=dct2 size=8' 'gemm m=3000000 n=3000000 k=3000000' \
         'fft size=8' >cases
     bench 1 --verify --tsv cases

@@ -55,6 +55,7 @@ refuses_wrong_usage() {
 }
 
 exits_by_the_verdict() {
+    need_64_bits 'a 32-bit check does not look at CUDA'
     mkdir -p "$tmp/root/usr/lib64"
     same "$(status config --check --sysroot "$tmp/root")" 0
     grep 'no NVIDIA card' "$tmp/out"
@@ -148,6 +149,7 @@ diagnoses_a_file() {
 }
 
 files_only_loads_nothing() {
+    need_64_bits 'a 32-bit check loads no driver'
     printf '#include <stdlib.h>\n__attribute__((constructor)) void f(void) { abort(); }\n' | library "$tmp/bad/libcuda.so.1"
     export LD_LIBRARY_PATH="$tmp/bad" GPUNN_DISABLE=nvrtc,cublas,cufft,fftw
     same "$(status config --check --files-only)" 0

@@ -88,6 +88,10 @@ END_TEST
 
 void test_register(void)
 {
+    if (sizeof(void *) < 8) {
+        test_skip("offsets and counts past 32 bits", 14, "they need a 64-bit address space");
+        return;
+    }
     test_add_devices(offsets_past_32_bits, 4);
     test_add_gpu(counts_past_32_bits, 6);
 }

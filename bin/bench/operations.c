@@ -22,7 +22,7 @@ static gpunn_status add_bytes(const gpunn_tensor *const *tensors, double *bytes,
     for (*bytes = 0; *tensors; tensors++) {
         size_t size = gpunn_tensor_bytes(*tensors);
         if (size == SIZE_MAX) {
-            bench_fail(why, "an operand's size in bytes does not fit in 64 bits");
+            bench_fail(why, "an operand's size in bytes does not fit in %zu bits", 8 * sizeof size);
             return GPUNN_ERROR_INVALID;
         }
         *bytes += (double)size;

@@ -10,11 +10,18 @@
 #define OTHER_CUDNN INSTALL "cudnn /my^dnn/lib 9.1.0 12; cudnn-headers /my^dnn/include 9.1.0;"
 #define USES_OTHER "healthy; uses cudnn /my^dnn/lib/ 9.1.0; uses cudnn_headers /my^dnn/include;"
 
+/* An empty root is taken to have this program's word size. */
+#if SIZEOF_VOID_P == 8
+#define EMPTY_ROOT_FINDINGS "note no-card; warning library-missing cuDNN"
+#else
+#define EMPTY_ROOT_FINDINGS "note 32-bit"
+#endif
+
 /* clang-format off */
 static const scene scenes[] = {
     {"nothing of the host leaks into an empty root",
      "env CUDA_HOME=/usr/local/cuda; ok; lacks cublas; lacks cudnn; lacks driver; lacks blas;"
-     "note no-card; warning library-missing cuDNN"},
+     EMPTY_ROOT_FINDINGS},
     {"a link cannot lead out of the root",
      "system debian; link /usr/local/cuda ../../../../../usr/local/cuda-13.0; link /opt/cuda /;"
      "link /opt/cudnn /opt/cudnn; ok; lacks cublas; lacks cudnn"},
