@@ -36,7 +36,7 @@ completes() {
 }
 
 for page in gpunn-bench.1 gpunn-config.1 gpunn_{check,conv,fft,gemm}.3 gpunn.7; do
-    check "$page is well formed" is_well_formed $page
+    check "$page is well formed" is_well_formed "$page"
 done
 check 'gpunn-config(1) describes each option' describes_each_option gpunn-config
 check 'gpunn-bench(1) describes each option' describes_each_option gpunn-bench
