@@ -79,8 +79,16 @@ template <class T> __device__ bool isfinite(T);
 template <class T> __device__ bool isinf(T);
 template <class T> __device__ bool isnan(T);
 template <class T> __device__ T abs(T);
-template <class A, class B> __device__ auto min(A a, B b) -> decltype(a + b);
-template <class A, class B> __device__ auto max(A a, B b) -> decltype(a + b);
+template <class A, class B> __device__ auto min(A a, B b) -> decltype(a + b)
+{
+    using T = decltype(a + b);
+    return T(b) < T(a) ? T(b) : T(a);
+}
+template <class A, class B> __device__ auto max(A a, B b) -> decltype(a + b)
+{
+    using T = decltype(a + b);
+    return T(a) < T(b) ? T(b) : T(a);
+}
 
 __device__ unsigned __float_as_uint(float);
 __device__ int __float_as_int(float);
@@ -120,6 +128,8 @@ template <class T> __device__ T __shfl_up_sync(unsigned, T, unsigned, int = 32);
 template <class T> __device__ T __shfl_xor_sync(unsigned, T, int, int = 32);
 template <class T> __device__ T __reduce_max_sync(unsigned, T);
 template <class T> __device__ T __reduce_min_sync(unsigned, T);
+template <class T> __device__ T __reduce_or_sync(unsigned, T);
+__device__ int __syncthreads_and(int);
 __device__ int __all_sync(unsigned, int);
 __device__ int __any_sync(unsigned, int);
 __device__ unsigned __ballot_sync(unsigned, int);

@@ -29,7 +29,8 @@ static int plan_random_shapes(const char *cache)
         for (int axis = 0; axis < 3; axis++)
             sizes[axis] = (int64_t)exp2(4 + 9.5 * verify_uniform(&state));
         gpunn_type type = i % 3 ? GPUNN_F32 : GPUNN_F16;
-        verify_gemm_spec spec = verify_gemm_dense(type, 1, sizes[0], sizes[1], sizes[2], i & 1, i & 2);
+        verify_gemm_spec spec =
+            verify_gemm_dense(type, 1, sizes[0], sizes[1], sizes[2], i & 1, i & 2);
         assert_ok(gpunn_gemm(context, NULL, &spec.a, &spec.b, &spec.c));
     }
     gpunn_context_destroy(context);
@@ -46,7 +47,8 @@ END_TEST
 
 START_TEST(every_type_runs_without_cublas)
 {
-    verify_gemm_spec spec = verify_gemm_dense((gpunn_type)(GPUNN_F16 + _i), 1, 1201, 1203, 1099, false, true);
+    verify_gemm_spec spec =
+        verify_gemm_dense((gpunn_type)(GPUNN_F16 + _i), 1, 1201, 1203, 1099, false, true);
     verify_job *job = NULL;
     assert_ok(verify_gemm_create(test_context(NULL), &spec, &job));
     test_job(test_context("-cublaslt"), job, "without cuBLAS");
@@ -66,7 +68,8 @@ START_TEST(measured_variants_are_right)
     options.planning = GPUNN_PLAN_MEASURE;
     gpunn_context *context = NULL;
     assert_ok(gpunn_context_create(test_device(), &options, &context));
-    verify_gemm_spec spec = verify_gemm_dense(GPUNN_F32, 1, shape[0], shape[1], shape[2], false, false);
+    verify_gemm_spec spec =
+        verify_gemm_dense(GPUNN_F32, 1, shape[0], shape[1], shape[2], false, false);
     verify_job *job = NULL;
     assert_ok(verify_gemm_create(context, &spec, &job));
     verify_verdict verdict;

@@ -243,11 +243,12 @@ static void judge(const verify_job *job, const gpunn_tensor *result, const char 
     state.tally.half_inputs = gpunn_type_size(result->type) == 2;
     bool all = verify_visit_outputs(verify_count(result), state.view.length, judge_output, &state);
 
-    /* The benchmark's peer may use Winograd or FFT, which keep no bound on each output. Its limit
-     * still rejects TF32. */
-    if (strcmp(method, "cudnn-any") == 0) {
+    /* The benchmark's peer and `fast` precision may use Winograd or FFT, which keep no bound on
+     * each output. The peer's limit still rejects TF32. */
+    if (strcmp(method, "cudnn-any") == 0 || (job->fast && result->type != GPUNN_F64)) {
+        double single = job->fast ? 2e-3 : 1e-4;
         state.tally.violation[0] = '\0';
-        state.view.normwise = fmax(state.view.normwise, state.tally.half_inputs ? 1e-2 : 1e-4);
+        state.view.normwise = fmax(state.view.normwise, state.tally.half_inputs ? 1e-2 : single);
         all = false;
     }
     state.tally.normwise = state.view.normwise;

@@ -135,7 +135,7 @@ static double probe_tolerance(const judgement *judge)
     if (output == GPUNN_F64 || output == GPUNN_COMPLEX_F64)
         return 0x1p-53 * (growth + 8 * sqrt((double)judge->n));
     double rounding = output == GPUNN_BF16 ? 0x1p-8 : 0x1p-11;
-    return 0x1p-24 * growth + (judge->tally.half_inputs ? 16 * rounding : 0);
+    return 0x1p-24 * growth + (judge->tally.half_inputs || judge->tally.tf32 ? 16 * rounding : 0);
 }
 
 /* Covers every output of one matrix: c x must equal alpha a (b x) + beta c' x + bias x. */
@@ -191,6 +191,7 @@ static void judge_gemm(const verify_job *job, const gpunn_tensor *result, const 
         .is_complex = a->type == GPUNN_COMPLEX_F32 || a->type == GPUNN_COMPLEX_F64,
         .tally = {.type = result->type,
                   .half_inputs = a->type == GPUNN_F16 || a->type == GPUNN_BF16,
+                  .tf32 = job->fast && gpunn_type_size(a->type) > 2,
                   .normwise = self->spec.normwise},
     };
     int64_t outputs = verify_count(result);

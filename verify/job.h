@@ -19,7 +19,8 @@ typedef struct verify_job verify_job;
 struct verify_job {
     verify_buffer operand[VERIFY_MAX_OPERANDS]; /* [0] is the output, as it is before the call */
     double operations;                          /* floating-point, for the benchmark's floor */
-    bool may_vary;                              /* do not demand the same bits twice */
+    bool fast;     /* the precision is `fast`: allow for TF32 and Winograd */
+    bool may_vary; /* do not demand the same bits twice */
 
     /* Makes the call on these device tensors, which have the operands' layouts. */
     gpunn_status (*call)(gpunn_context *context, const verify_job *job,

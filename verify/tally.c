@@ -97,7 +97,8 @@ static double bound_of(const verify_tally *tally, const verify_sum *sum,
         /* An f64 reference errs as much as an f64 result; truncation errs twice as rounding does.
          */
         double unit = inner.unit * (is_double(tally->type) || tally->half_inputs ? 2 : 1);
-        bound = scale * ((length + 16) * unit * sum->magnitude + length * inner.tiny);
+        double cut = tally->tf32 && !is_double(tally->type) ? 0x1p-9 : 0;
+        bound = scale * (((length + 16) * unit + cut) * sum->magnitude + length * inner.tiny);
         terms += scale * cabs(sum->exact);
     }
     if (bare)
@@ -165,7 +166,7 @@ static double normwise_limit(const verify_tally *tally, const char *method)
     double least = tally->normwise ? tally->normwise : 4e-7;
     if (tally->type == GPUNN_F16 || tally->type == GPUNN_BF16)
         return fmax(2 * format_of(tally->type).unit, least);
-    if (tally->half_inputs)
+    if (tally->half_inputs || tally->tf32)
         return fmax(2 * format_of(GPUNN_F16).unit, least);
     return fmax(is_outside(method) ? 2 * plain : plain, least);
 }

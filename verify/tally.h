@@ -20,10 +20,11 @@ typedef struct verify_epilogue {
     gpunn_activation activation;
 } verify_epilogue;
 
-/* Set the first three fields and leave the rest 0. */
+/* Set the first four fields and leave the rest 0. */
 typedef struct verify_tally {
     gpunn_type type;  /* of the output */
     bool half_inputs; /* 16-bit inputs, whose f32 sums tensor cores truncate */
+    bool tf32;        /* f32 inputs may be cut to 11 bits */
     double normwise;  /* the least normwise limit for f32: 0 means 4e-7, and Inf no limit */
     int64_t count;
     long double squared_error, squared_plain_error, squared_norm;

@@ -174,7 +174,7 @@ static int run_command(const command *c)
     bench_runner runner = {
         .baseline = &c->baseline,
         .times = !c->verify,
-        .plain_f32 = c->options.precision == GPUNN_PRECISION_IEEE,
+        .precision = c->options.precision,
     };
     gpunn_status status = gpunn_context_create(c->device, &c->options, &runner.context);
     if (status == GPUNN_OK && c->compare && runner.times)

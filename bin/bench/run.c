@@ -19,7 +19,8 @@ static double floor_time(const bench_runner *runner, const bench_case *c, double
     double rate = plain_rate;
     if (type == GPUNN_F16 || type == GPUNN_BF16)
         rate = half_rate;
-    else if (type == GPUNN_F32 && !runner->plain_f32 && !bench_case_takes(c, KEY_KIND))
+    else if (type == GPUNN_F32 && runner->precision != GPUNN_PRECISION_IEEE &&
+             !bench_case_takes(c, KEY_KIND))
         rate = split_rate;
     return fmax(launch_time, fmax(bytes / bandwidth, operations / rate));
 }
@@ -86,6 +87,7 @@ void bench_run(const bench_runner *runner, const bench_case *c, bench_result *re
         operation->build(c, runner->context, &bytes, &job, &result->note) != GPUNN_OK)
         return;
     result->floor = floor_time(runner, c, bytes, job->operations);
+    job->fast = runner->precision == GPUNN_PRECISION_FAST;
     result->outcome = run_job(runner, job, result);
     verify_job_destroy(job);
 }

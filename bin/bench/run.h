@@ -8,7 +8,7 @@ typedef struct bench_runner {
     gpunn_context *context, *peer; /* there may be no peer */
     const bench_suite *baseline;
     bool times;
-    bool plain_f32; /* f32 may not use tensor cores, which raises its floor */
+    gpunn_precision precision;
 } bench_runner;
 
 typedef enum bench_outcome {

@@ -65,7 +65,8 @@ typedef struct gn_method {
     /* Neither allocates, compiles nor (unless the plan says so) synchronises. */
     gpunn_status (*run)(gpunn_context *context, const gn_plan *plan, const gn_arguments *arguments);
 
-    /* Frees what the state holds, after a failed `plan` too. Children go by themselves. Optional. */
+    /* Frees what the state holds, after a failed `plan` too. Children go by themselves. Optional.
+     */
     void (*destroy)(gpunn_context *context, gn_plan *plan);
 } gn_method;
 
@@ -125,14 +126,16 @@ gpunn_status gn_plan_child(gpunn_context *context, gn_plan *parent, const gn_pro
 static inline void *gn_stand_in(int slot, size_t alignment)
 {
     uintptr_t base = (uintptr_t)(slot + 1) * 2 * GN_WORKSPACE_ALIGNMENT;
-    return (void *)(base + GN_MIN(alignment, GN_MAX_ALIGNMENT)); // NOLINT(performance-no-int-to-ptr)
+    return (void *)(base +
+                    GN_MIN(alignment, GN_MAX_ALIGNMENT)); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* The problem's operand with a stand-in of its own alignment, for a child's request. */
 static inline gpunn_tensor gn_problem_operand(const gn_problem *problem, int index)
 {
     gpunn_tensor tensor = problem->operand[index];
-    tensor.data = gn_stand_in(problem->in_place[index] ? GN_OUTPUT : index, problem->alignment[index]);
+    tensor.data =
+        gn_stand_in(problem->in_place[index] ? GN_OUTPUT : index, problem->alignment[index]);
     return tensor;
 }
 

@@ -74,7 +74,8 @@ static gpunn_status open_cuda(int ordinal, int capability_limit, gn_device *devi
     device->ordinal = ordinal;
     device->capability = GN_MIN(capability, capability_limit);
     device->emulating = capability > capability_limit;
-    device->has_clusters = device->capability >= 90 && gn_driver.cuLaunchKernelEx && gn_driver.cuOccupancyMaxActiveClusters;
+    device->has_clusters = device->capability >= 90 && gn_driver.cuLaunchKernelEx &&
+                           gn_driver.cuOccupancyMaxActiveClusters;
     device->can_overlap = device->has_clusters && driver_version >= 12030;
     device->reads_pageable_memory = pageable != 0;
     snprintf(device->id, sizeof device->id, "cuda:%d", ordinal);

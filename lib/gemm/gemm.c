@@ -6,16 +6,13 @@
 #include <inttypes.h>
 
 static const gn_method *const methods[] = {
-    &gn_gemm_blas,     /* CPU */
-    &gn_gemm_repack_cpu,
-    &gn_gemm_tiny,     /* many small products */
-    &gn_gemm_stream,   /* skinny and mid-size f32 */
-    &gn_gemm_split,    /* large f32 */
-    &gn_gemm_repack,   /* layouts that slow cuBLASLt down */
-    &gn_gemm_cublaslt, /* the rest */
-    &gn_gemm_portable,
-    &gn_gemm_cublaslt_any,
-    NULL,
+    &gn_gemm_blas,                      /* CPU */
+    &gn_gemm_repack_cpu, &gn_gemm_tiny, /* many small products */
+    &gn_gemm_stream,                    /* skinny and mid-size f32 */
+    &gn_gemm_split,                     /* large f32 */
+    &gn_gemm_repack,                    /* layouts that slow cuBLASLt down */
+    &gn_gemm_cublaslt,                  /* the rest */
+    &gn_gemm_portable,   &gn_gemm_cublaslt_any, NULL,
 };
 
 static gpunn_status validate_types(const gn_problem *problem)

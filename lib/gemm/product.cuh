@@ -88,13 +88,14 @@ template <class Output> struct matrix_output {
                     if (wanted >> (r * COLUMNS + j) & 1)
                         values[r][j] = multiply_add(factor, widen(source[j * step]), values[r][j]);
         };
+        const f64 one[] = {1, 0};
         if (is_bare)
             return;
         each([&](Sum &value) { value = alpha * value; });
         if (product.reads_output)
             add(GN_GEMM_C, data, beta);
         if (product.matrix[GN_GEMM_BIAS].data)
-            add(GN_GEMM_BIAS, bias, Sum{1});
+            add(GN_GEMM_BIAS, bias, scalar<Sum>::from(one));
         if (product.activation > RELU)
             each([&](Sum &value) { value = activate_apart(value, product.activation); });
         else if (product.activation == RELU)

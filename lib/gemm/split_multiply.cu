@@ -132,7 +132,7 @@ struct gemm_work {
 
     DEVICE void finish(const tile_item &item, split_sums<SLABS> &sums, split_staging &staging) const
     {
-if (item.end - item.begin < p.blocks && !gather(item, sums))
+        if (item.end - item.begin < p.blocks && !gather(item, sums))
             return;
         split_output output(p, item.matrix, item.slab, first_line(item, 0), first_line(item, 1));
 #pragma unroll 1

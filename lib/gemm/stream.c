@@ -12,8 +12,8 @@ enum {
     LEAST_K = 32, /* below this the error bound has no room for the split's own error */
     MOST_K = 1 << 30,
     VECTORS = 4, /* with so few, cuBLAS runs at memory speed */
- NARROWEST = 32,
- WIDTHS = 3 /* of the short side: 32, 64 and 128 lines */
+    NARROWEST = 32,
+    WIDTHS = 3 /* of the short side: 32, 64 and 128 lines */
 };
 
 #define HOPELESS 1.3 /* times the estimate of the rule's tiling */
@@ -37,14 +37,13 @@ static double tiles_of(const gn_product *product, int narrow)
 }
 
 /* A rough time on an H100, which runs `resident` such clusters at once. */
-static double estimate( const gn_product *product, int narrow,
-                       int cluster, int resident)
+static double estimate(const gn_product *product, int narrow, int cluster, int resident)
 {
     double tiles = tiles_of(product, narrow);
     double steps = (double)gn_ceil_div(gn_ceil_div(product->k, GN_STREAM_DEPTH), cluster);
     double step = 0.45 + 0.0045 * narrow;
- double fixed = 3.2 + 0.025 * narrow + (cluster > 1 ? 1.2 + 0.007 * narrow : 0);
- return fmax(ceil(tiles / resident) * (fixed + steps * step),
+    double fixed = 3.2 + 0.025 * narrow + (cluster > 1 ? 1.2 + 0.007 * narrow : 0);
+    return fmax(ceil(tiles / resident) * (fixed + steps * step),
                 fixed + gn_product_input_bytes(product) / 2.8e6);
 }
 
@@ -66,8 +65,7 @@ static tiling best_tiling(const gpunn_context *context, const gn_product *produc
                 kernel->cluster = (unsigned)cluster;
                 resident = gn_kernel_resident_clusters(context, kernel);
             }
-            double time =
-                resident > 0 ? estimate(product, narrow, cluster, resident) : INFINITY;
+            double time = resident > 0 ? estimate(product, narrow, cluster, resident) : INFINITY;
             if (time < best.microseconds)
                 best = (tiling){narrow, cluster, time};
         }
@@ -126,7 +124,8 @@ static gpunn_status plan_stream(gpunn_context *context, const gn_problem *proble
     tiling rule = best_tiling(context, product, (tiling){0}, NULL);
     tiling chosen = {.narrow = rule.narrow};
     if (plan->variant > 0) {
-        chosen = (tiling){NARROWEST << (plan->variant - 1) % WIDTHS, (plan->variant - 1) / WIDTHS + 1, 0};
+        chosen = (tiling){NARROWEST << (plan->variant - 1) % WIDTHS,
+                          (plan->variant - 1) / WIDTHS + 1, 0};
         if (best_tiling(context, product, chosen, NULL).microseconds > HOPELESS * rule.microseconds)
             return gn_decline("that tiling cannot win");
     }

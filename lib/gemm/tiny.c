@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 
-
 enum {
     MOST_LENGTH = 32,
     LEAST_BATCH = 512, /* that repays a compilation */

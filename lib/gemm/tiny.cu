@@ -36,7 +36,8 @@ template <class T, int ROWS, int COLUMNS, bool BY_ROWS> struct matrix_group {
         for (int round = 0; round < ROUNDS; round++) {
             int index = round * THREADS + int(threadIdx.x);
             if (index < GROUP * SIZE / WIDTH)
-                visit(round, reinterpret_cast<vector &>(flat(index * WIDTH)), reinterpret_cast<vector *>(global)[index]);
+                visit(round, reinterpret_cast<vector &>(flat(index * WIDTH)),
+                      reinterpret_cast<vector *>(global)[index]);
         }
     }
 
@@ -48,7 +49,8 @@ template <class T, int ROWS, int COLUMNS, bool BY_ROWS> struct matrix_group {
             int within = position % SIZE;
             int row = BY_ROWS ? within / COLUMNS : within % ROWS;
             int column = BY_ROWS ? within % COLUMNS : within / ROWS;
-            auto *data = reinterpret_cast<const T *>(gn_product_data(&product, operand, first + position / SIZE));
+            auto *data = reinterpret_cast<const T *>(
+                gn_product_data(&product, operand, first + position / SIZE));
             flat(position) = data[row * source.row_stride + column * source.column_stride];
         }
     }
@@ -115,18 +117,21 @@ extern "C" __global__ void __launch_bounds__(THREADS) tiny_gemm(GRID_CONSTANT gn
 #pragma unroll
         for (int j = 0; j < TILE_N; j++) {
             int place = column + j * ACROSS;
-            b[j] = widen(shared.in.b.at(matrix, k, (j + 1) * ACROSS > N ? min(place, N - 1) : place));
+            b[j] =
+                widen(shared.in.b.at(matrix, k, (j + 1) * ACROSS > N ? min(place, N - 1) : place));
             b[j] = product.matrix[GN_GEMM_B].conjugate ? conjugate(b[j]) : b[j];
         }
 #pragma unroll
         for (int i = 0; i < TILE_M * TILE_N; i++)
-            sums[i / TILE_N][i % TILE_N] = multiply_add(a[i / TILE_N], b[i % TILE_N], sums[i / TILE_N][i % TILE_N]);
+            sums[i / TILE_N][i % TILE_N] =
+                multiply_add(a[i / TILE_N], b[i % TILE_N], sums[i / TILE_N][i % TILE_N]);
     }
 
     uint32_t wanted = 0;
 #pragma unroll
     for (int i = 0; i < TILE_M * TILE_N; i++)
-        if (int(threadIdx.x) < count * DOWN * ACROSS && row + i / TILE_N < M && column + i % TILE_N * ACROSS < N)
+        if (int(threadIdx.x) < count * DOWN * ACROSS && row + i / TILE_N < M &&
+            column + i % TILE_N * ACROSS < N)
             wanted |= 1U << i;
     matrix_output<OUTPUT> output(product, first + matrix, 0, 0);
     output.finish<ACROSS>(row, column, sums, wanted);
@@ -134,10 +139,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) tiny_gemm(GRID_CONSTANT gn
 #pragma unroll
         for (int i = 0; i < TILE_M * TILE_N; i++)
             if (wanted >> i & 1)
-                place(row + i / TILE_N, column + i % TILE_N * ACROSS) = narrow<OUTPUT>(sums[i / TILE_N][i % TILE_N]);
+                place(row + i / TILE_N, column + i % TILE_N * ACROSS) =
+                    narrow<OUTPUT>(sums[i / TILE_N][i % TILE_N]);
     };
     if (!C_FLAT || count < GROUP)
-        return put([&](int i, int j) -> OUTPUT & { return output.data[output.offset(GN_GEMM_C, i, j)]; });
+        return put(
+            [&](int i, int j) -> OUTPUT & { return output.data[output.offset(GN_GEMM_C, i, j)]; });
     __syncthreads();
     put([&](int i, int j) -> OUTPUT & { return shared.out.at(matrix, i, j); });
     __syncthreads();

@@ -9,8 +9,8 @@ enum : uint32_t {
     LINE_FRACTION = 1, // an entry is not an integer
     LINE_LONG = 2,     // an entry needs more than the 11 bits of hi
     LINE_ZERO = 4,     // every entry is 0
-    LINE_PLAIN = 8, // every output of the line must be computed in plain f32
-    LINE_INTEGER = 16 // marks the or-ed flags of integer lines as not empty
+    LINE_PLAIN = 8,    // every output of the line must be computed in plain f32
+    LINE_INTEGER = 16  // marks the or-ed flags of integer lines as not empty
 };
 
 constexpr uint32_t LO_BITS = 0x1fff; // of an f32, below the 11 that f16 and TF32 hold

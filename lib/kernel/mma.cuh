@@ -45,8 +45,10 @@ template <int COUNT, bool MORE> DEVICE void set_register_count()
 // The inverse of load_matrices.
 DEVICE void store_matrices(const uint32_t (&fragment)[4], uint32_t address)
 {
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(fragment[0]),
-                 "r"(fragment[1]), "r"(fragment[2]), "r"(fragment[3]), "r"(address) : "memory");
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0, %1, %2, %3};" ::"r"(fragment[0]),
+        "r"(fragment[1]), "r"(fragment[2]), "r"(fragment[3]), "r"(address)
+        : "memory");
 }
 
 // An unswizzled operand whose core matrices are these many bytes apart along k and along lines.
