@@ -109,7 +109,7 @@ bad_lines_are_named() {
     bad 'gemm m=1 n=1 k=1,024' "k is '1,024', but must be a whole number"
     bad 'gemm m=1 n=1 k=0' 'at least 1'
     bad 'gemm m=1 n=1 k=99999999999999999999' 'does not fit in 64 bits'
-    bad 'gemm m=9999999999 n=9999999999 k=1' 'does not fit in 64 bits'
+    bad 'gemm m=9999999999 n=9999999999 k=1' 'size in bytes does not fit in'
     bad 'fft size=2x2x2x2' '1 to 3 whole numbers'
     bad 'fft size=2 type=f16' 'fft takes: f32 f64'
     bad 'conv n=1 c=1 k=1 size=4x4 filter=1x1x1' 'filter has 3 numbers, but size has 2'

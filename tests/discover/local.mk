@@ -8,7 +8,7 @@ tests_faults_SOURCES = tests/discover/faults.c $(scene_sources)
 tests_faults_LDADD = $(test_libs) $(DEPS_LIBS)
 tests_probe_SOURCES = tests/discover/probe.c
 tests_probe_LDADD = $(test_libs)
-EXTRA_tests_probe_DEPENDENCIES = tests/fake-driver.so bin/config/probe-0$(EXEEXT)
+EXTRA_tests_probe_DEPENDENCIES = tests/fake-driver.so tests/idle$(EXEEXT) bin/config/probe-0$(EXEEXT)
 
 # Not named libcuda.so.1, so that no other program can take it for the driver.
 tests/fake-driver.so: tests/discover/fake_driver.c lib/vendor/driver.h
@@ -18,9 +18,13 @@ tests/fake-driver.so: tests/discover/fake_driver.c lib/vendor/driver.h
 if INSTALLED_TESTS
 fake_driverdir = $(pkglibexecdir)/tests
 fake_driver_DATA = tests/fake-driver.so
+fake_driver_PROGRAMS = tests/idle
 endif
 
-CLEANFILES += tests/fake-driver.so
+EXTRA_PROGRAMS += tests/idle
+tests_idle_SOURCES = tests/discover/idle.c
+
+CLEANFILES += tests/fake-driver.so tests/idle$(EXEEXT)
 EXTRA_DIST += tests/discover/fake_driver.c
 
 test_scripts += tests/config.sh tests/declarations.sh tests/find.sh tests/loader.sh tests/pytorch.sh

@@ -35,13 +35,12 @@ static const struct {
 static const char all_but_driver[] = "nvrtc,cublas,cufft,blas,lapack,fftw";
 
 /* Beside this program, or above it when libtool runs it from the build tree. */
-static void find_fake_driver(char *path)
+static void find_helper(const char *name, char *path)
 {
     char program[PATH_MAX];
     ck_assert_ptr_nonnull(realpath("/proc/self/exe", program));
     const char *folder = dirname(program);
-    snprintf(path, PATH_MAX, "%.4000s/%sfake-driver.so", folder,
-             strstr(folder, "/.libs") ? "../" : "");
+    snprintf(path, PATH_MAX, "%.4000s/%s%s", folder, strstr(folder, "/.libs") ? "../" : "", name);
 }
 
 static gpunn_report *check_with_fake_driver(int index)
@@ -50,7 +49,7 @@ static gpunn_report *check_with_fake_driver(int index)
     char fake[PATH_MAX];
     char link[64];
     ck_assert_ptr_nonnull(mkdtemp(folder));
-    find_fake_driver(fake);
+    find_helper("fake-driver.so", fake);
     snprintf(link, sizeof link, "%s/libcuda.so.1", folder);
     ck_assert_int_eq(symlink(fake, link), 0);
 
@@ -67,28 +66,31 @@ static gpunn_report *check_with_fake_driver(int index)
                          cases[index].variable ? settings[3] : NULL,
                          NULL};
 
-    /* This process may have loaded the real driver, so examine a shell that has not. */
+    /* This process may have loaded the real driver, so examine one that has not. Under an
+     * emulator, the shell would be of another architecture. */
+    char idle[PATH_MAX];
+    find_helper("idle", idle);
     int ends[2];
     char ready = 0;
-    pid_t shell = 0;
+    pid_t child = 0;
     posix_spawn_file_actions_t actions;
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    char *arguments[] = {"sh", "-c", "echo; read -r line", NULL};
-    ck_assert_int_eq(posix_spawn(&shell, "/bin/sh", &actions, NULL, arguments, variables), 0);
+    char *arguments[] = {idle, NULL};
+    ck_assert_int_eq(posix_spawn(&child, idle, &actions, NULL, arguments, variables), 0);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     ck_assert_int_eq(read(ends[0], &ready, 1), 1);
 
     gpunn_check_options options = GPUNN_CHECK_INIT;
-    options.pid = shell;
+    options.pid = child;
     options.timeout = strcmp(cases[index].driver, "hang") == 0 ? 1 : 0;
     gpunn_report *report = NULL;
     gpunn_status status = gpunn_check(&options, &report);
     close(ends[0]);
-    waitpid(shell, NULL, 0);
+    waitpid(child, NULL, 0);
     unlink(link);
     rmdir(folder);
     assert_ok(status);
