@@ -36,7 +36,7 @@ double gn_gemm_vendor_estimate(const gn_product *product, int parts)
     double arithmetic = gn_product_operations(product) * parts * parts / 48e6;
     double outputs = (double)product->batch * (double)product->m * (double)product->n;
     double memory = (gn_product_input_bytes(product) + outputs * 4 * parts) / 3e6;
-    return 2.5 + 0.005 * (double)GN_MIN(product->k, 1024) + arithmetic + memory;
+    return 2.5 + 0.007 * (double)GN_MIN(product->k, 1024) + arithmetic + memory;
 }
 
 static void release_handle(void *handle)
@@ -211,10 +211,12 @@ static gpunn_status run(gpunn_context *context, const gn_plan *plan, const gn_ar
     state *self = plan->state;
     gn_product *product = &self->product;
     gn_product_bind(product, arguments);
-    float single_alpha[] = {(float)product->alpha[0], (float)product->alpha[1]};
-    float single_beta[] = {(float)product->beta[0], (float)product->beta[1]};
-    const void *alpha = self->is_double ? (const void *)product->alpha : single_alpha;
-    const void *beta = self->is_double ? (const void *)product->beta : single_beta;
+    /* cuBLASLt reads a complex scalar as one aligned value. */
+    _Alignas(16) double wide[] = {product->alpha[0], product->alpha[1], product->beta[0],
+                                  product->beta[1]};
+    _Alignas(16) float single[] = {(float)wide[0], (float)wide[1], (float)wide[2], (float)wide[3]};
+    const void *alpha = self->is_double ? (const void *)wide : single;
+    const void *beta = self->is_double ? (const void *)(wide + 2) : single + 2;
 
     for (int64_t index = 0; index < product->batch; index += product->batch_shape[0]) {
         char *c = gn_product_data(product, GN_GEMM_C, index);
