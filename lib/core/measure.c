@@ -8,6 +8,7 @@
 enum {
     PATTERN_BYTES = 1 << 14,
     MAX_REPEATS = 16,
+    MAX_SETS = 64,
     ROUNDS = 3
 };
 
@@ -19,6 +20,8 @@ typedef struct bench {
     gpunn_context *context;
     void *memory[GN_MAX_OPERANDS];
     gn_arguments arguments;
+    size_t pitch[GN_MAX_OPERANDS]; /* from one set of operands to the next */
+    int sets;
     gpunn_event *start, *end;
     gn_plan *best;
     double best_seconds;
@@ -60,20 +63,35 @@ static gpunn_status make_operand(bench *trial, const gn_problem *problem, int in
     }
     int64_t start = gn_round_up(-extent.begin, GN_WORKSPACE_ALIGNMENT) +
                     problem->alignment[index] % GN_MAX_ALIGNMENT;
-    size_t bytes = (size_t)(start + extent.end) + 1;
+    trial->pitch[index] = (size_t)gn_round_up(start + extent.end + 1, GN_WORKSPACE_ALIGNMENT);
+    size_t bytes = trial->pitch[index] * (size_t)trial->sets;
     const gn_device *device = &trial->context->device;
     GN_TRY(gn_device_allocate(device, bytes, &trial->memory[index]));
     trial->arguments.data[index] = (char *)trial->memory[index] + start;
     return fill(device, problem->operand[index].type, bytes, trial->memory[index]);
 }
 
+/* Runs rotate among sets of operands that together pass the GPU's L2 cache. With one set, methods
+ * are ranked by a speed that only a loop over the same data would see. */
+static int count_sets(const gn_device *device, const gn_problem *problem)
+{
+    double bytes = 1;
+    for (int i = 0; i < GN_MAX_OPERANDS; i++)
+        if (gn_problem_has(problem, i) && !problem->in_place[i])
+            bytes += (double)gpunn_tensor_bytes(&problem->operand[i]);
+    return (int)fmin(1 + 2.0 * device->l2_size / bytes, MAX_SETS);
+}
+
 static gpunn_status prepare(bench *trial, const gn_problem *problem)
 {
+    trial->sets = count_sets(&trial->context->device, problem);
     for (int i = 0; i < GN_MAX_OPERANDS; i++) {
-        if (problem->in_place[i])
+        if (problem->in_place[i]) {
             trial->arguments.data[i] = trial->arguments.data[GN_OUTPUT];
-        else if (gn_problem_has(problem, i))
+            trial->pitch[i] = trial->pitch[GN_OUTPUT];
+        } else if (gn_problem_has(problem, i)) {
             GN_TRY(make_operand(trial, problem, i));
+        }
     }
     trial->arguments.alpha[0] = problem->unscaled ? 1 : 0.5;
     trial->arguments.beta[0] = problem->reads_output ? 0.5 : 0;
@@ -83,8 +101,14 @@ static gpunn_status prepare(bench *trial, const gn_problem *problem)
 
 static gpunn_status repeat(const bench *trial, const gn_plan *plan, int repeats)
 {
-    for (int i = 0; i < repeats; i++)
-        GN_TRY(gn_plan_run(trial->context, plan, &trial->arguments));
+    for (int run = 0; run < repeats; run++) {
+        gn_arguments arguments = trial->arguments;
+        for (int i = 0; i < GN_MAX_OPERANDS; i++)
+            if (arguments.data[i])
+                arguments.data[i] =
+                    (char *)arguments.data[i] + (size_t)(run % trial->sets) * trial->pitch[i];
+        GN_TRY(gn_plan_run(trial->context, plan, &arguments));
+    }
     return GPUNN_OK;
 }
 
@@ -118,6 +142,10 @@ static gpunn_status time_plan(bench *trial, const gn_plan *plan, double *seconds
 
     /* Short kernels finish faster than the host can launch them, unless they are in a graph. */
     int repeats = (int)fmax(1, fmin(MAX_REPEATS, ROUND_SECONDS / *seconds));
+    if (*seconds < ROUND_SECONDS && trial->sets > 1) {
+        repeats = (int)gn_round_up(repeats, trial->sets);
+        *seconds = INFINITY; /* those runs found their set in the cache */
+    }
     gpunn_graph *graph = NULL;
     gpunn_status status = GPUNN_OK;
     if (repeats > 1 && context->device.kind == GN_CUDA && !plan->synchronises) {
