@@ -21,19 +21,22 @@ template <class Input, bool ALONG_K> struct matrix_lines {
                first * line_stride;
     }
 
-    DEVICE const Input *line(int index) const
+    // In bytes. The empty asm stops the compiler from redoing the multiplication for every load.
+    DEVICE int64_t line(int index) const
     {
-        return data + index * line_stride;
+        int64_t offset = index * line_stride * int64_t(sizeof(Input));
+        asm("" : "+l"(offset));
+        return offset;
     }
 
-    DEVICE int64_t step(int64_t k) const
+    DEVICE const char *step(int64_t k) const
     {
-        return k * k_stride;
+        return reinterpret_cast<const char *>(data + k * k_stride);
     }
 
-    DEVICE wide_t<Input> load(const Input *start, int64_t offset) const
+    DEVICE wide_t<Input> load(int64_t offset, const char *start) const
     {
-        wide_t<Input> value = widen(start[offset]);
+        wide_t<Input> value = widen(*reinterpret_cast<const Input *>(start + offset));
         return conjugated ? conjugate(value) : value;
     }
 };

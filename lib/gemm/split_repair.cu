@@ -33,7 +33,7 @@ DEVICE Sum warp_dot(const RowLoader &a, int row, const ColumnLoader &b, int colu
 extern "C" __global__ void __launch_bounds__(FMA_THREADS)
     split_repair(GRID_CONSTANT gn_split_gemm p)
 {
-    __shared__ fma_tile<Element, SIDE, SIDE> tile;
+    __shared__ fma_tile<Element, SIDE, SIDE, false> tile;
     __shared__ uint32_t mask[GN_SPLIT_MASK_WORDS];
     __shared__ int found[FEW];
     __shared__ int count;
@@ -86,7 +86,7 @@ extern "C" __global__ void __launch_bounds__(FMA_THREADS)
                              1)
                              output(row, j, sum);
                      });
-            a.data = a.line(SIDE);
+            a.data += SIDE * a.line_stride;
         }
     }
 }

@@ -79,12 +79,9 @@ template <class Sum, int LINES, class Loader> struct fma_feed {
                             : Sum();
     }
 
-    DEVICE void fetch(int64_t k, int64_t end)
+    DEVICE void fetch_part(int64_t k, int64_t end)
     {
-        if (end - k >= FMA_DEPTH)
-            fetch<true>(k, FMA_DEPTH);
-        else
-            fetch<false>(k, int(end - k));
+        fetch<false>(k, int(min(end - k, int64_t(FMA_DEPTH))));
     }
 
     DEVICE void publish(fma_side<Sum, LINES> &side, int buffer) const
@@ -96,14 +93,14 @@ template <class Sum, int LINES, class Loader> struct fma_feed {
 };
 
 // Declare one __shared__, and call `run` from every thread, as often as needed.
-template <class Sum, int ROWS, int COLUMNS> struct fma_tile {
+// An f32 sum restarts every 128 steps and joins a total, which keeps its error below a plain
+// loop's. IN_RUNS = false gives that loop's very result, with half the registers.
+template <class Sum, int ROWS, int COLUMNS, bool IN_RUNS = alignof(Sum) == 4> struct fma_tile {
     using row_side = fma_side<Sum, ROWS>;
     using column_side = fma_side<Sum, COLUMNS>;
     using sums = Sum[row_side::EACH][column_side::EACH];
 
-    // An f32 sum restarts this often and joins a total, which keeps its error below a plain loop's.
-    static constexpr bool IS_F32 = alignof(Sum) == 4;
-    static constexpr int64_t RUN = IS_F32 ? 128 : int64_t(1) << 62;
+    static constexpr int64_t RUN = IN_RUNS ? 128 : int64_t(1) << 62;
 
     row_side a;
     column_side b;
@@ -128,9 +125,9 @@ template <class Sum, int ROWS, int COLUMNS> struct fma_tile {
                 visit(i, j);
     }
 
-    DEVICE void multiply(int buffer, sums &sum) const
+    template <int UNROLL> DEVICE void multiply(int buffer, sums &sum) const
     {
-#pragma unroll
+#pragma unroll UNROLL
         for (int k = 0; k < FMA_DEPTH; k++) {
             Sum left[row_side::EACH];
             Sum right[column_side::EACH];
@@ -147,25 +144,32 @@ template <class Sum, int ROWS, int COLUMNS> struct fma_tile {
     {
         fma_feed<Sum, ROWS, RowLoader> left(row_loader, rows);
         fma_feed<Sum, COLUMNS, ColumnLoader> right(column_loader, columns);
-        left.fetch(begin, end);
-        right.fetch(begin, end);
+        left.fetch_part(begin, end);
+        right.fetch_part(begin, end);
         __syncthreads();
 
         sums total = {};
         int buffer = 0;
         for (int64_t k = begin; k < end;) {
             sums part = {};
-            sums &sum = IS_F32 ? part : total;
+            sums &sum = IN_RUNS ? part : total;
 #pragma unroll 1
             for (int64_t stop = min(end, k + RUN); k < stop; k += FMA_DEPTH, buffer ^= 1) {
                 left.publish(a, buffer);
                 right.publish(b, buffer);
                 __syncthreads();
-                left.fetch(k + FMA_DEPTH, end);
-                right.fetch(k + FMA_DEPTH, end);
-                multiply(buffer, sum);
+                // With no branch between them, the loads' arithmetic hides among the products.
+                if (k + 2 * int64_t(FMA_DEPTH) <= end) {
+                    left.template fetch<true>(k + FMA_DEPTH, FMA_DEPTH);
+                    right.template fetch<true>(k + FMA_DEPTH, FMA_DEPTH);
+                    multiply<FMA_DEPTH>(buffer, sum);
+                } else {
+                    left.fetch_part(k + FMA_DEPTH, end);
+                    right.fetch_part(k + FMA_DEPTH, end);
+                    multiply<2>(buffer, sum);
+                }
             }
-            if constexpr (IS_F32)
+            if constexpr (IN_RUNS)
                 each([&](int i, int j) { total[i][j] = total[i][j] + part[i][j]; });
         }
 
