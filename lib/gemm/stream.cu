@@ -83,58 +83,17 @@ struct stream_block {
             barrier_arrive(shared_address(&barriers[slot]));
     }
 
-    // Streams COUNT neighbouring patches of one side, from the tile's patch `place` on. It calls
-    // use(i, fragment, patch) for each, and surveys them unless the pass is PLAIN.
-    template <int WHICH, int COUNT, bool PLAIN, class Use> DEVICE void stream(int place, Use use)
+    // Starts to stream COUNT neighbouring patches of one side, from the tile's patch `place` on.
+    template <int COUNT, bool PLAIN> DEVICE auto open(int which, int place) const
     {
-        const gn_stream_side &side = p.side[WHICH];
-        int64_t line = first[WHICH] + (place - WHICH * LONG_WARPS) * 16;
-        const f32 *corner =
-            reinterpret_cast<const f32 *>(gn_product_data(&p.product, side.operand, matrix)) +
-            line * side.line_stride + begin * side.k_stride;
-        int lines = int(min(side.lines - line, int64_t(32)));
-        patch_stream streams[] = {{side, corner, lines},
-                                  {side, corner + 16 * side.line_stride, lines - 16}};
-        range_survey range;
-        line_census census[COUNT][2];
-        bool settled[COUNT] = {};
-        uint32_t stages = shared_address(memory.patch[0][place]);
-        uint32_t stage = 0;
-        int left = steps;
-        auto fetch = [&] {
-#pragma unroll
-            for (int i = 0; i < COUNT; i++)
-                streams[i].start(stages + stage + i * GN_STREAM_PATCH_BYTES, left);
-            copies_commit();
-            left -= GN_STREAM_DEPTH;
-            stage =
-                stage == (STAGES - 1) * sizeof memory.patch[0] ? 0 : stage + sizeof memory.patch[0];
-        };
-        if (!PLAIN)
-            follow_previous_kernel();
-#pragma unroll 1
-        for (int i = 1; i < STAGES; i++)
-            fetch();
-
-#pragma unroll 1
-        do {
-            __syncwarp();
-            fetch();
-            copies_wait<STAGES - 1>();
-            __syncwarp();
-#pragma unroll
-            for (int i = 0; i < COUNT; i++) {
-                uint32_t value[4][4];
-                streams[i].read(stages + stage + i * GN_STREAM_PATCH_BYTES, value);
-                if (!PLAIN)
-                    range.add(value);
-                if (!PLAIN && __builtin_expect(!settled[i], 0))
-                    settled[i] = count_entries(census[i], value, streams[i].lines);
-                use(i, value, memory.patch[0][place] + stage);
-            }
-        } while (left > -(STAGES - 1) * GN_STREAM_DEPTH);
-        if (!PLAIN)
-            publish(WHICH, place, range, census);
+        const gn_stream_side &side = p.side[which];
+        int64_t line = first[which] + int64_t(place - which * LONG_WARPS) * 16;
+        auto *data =
+            reinterpret_cast<const f32 *>(gn_product_data(&p.product, side.operand, matrix));
+        return patch_pipeline<COUNT, STAGES, sizeof memory.patch[0], !PLAIN>(
+            side, data + line * side.line_stride + begin * side.k_stride,
+            int(min(side.lines - line, int64_t(32))), steps,
+            shared_address(memory.patch[0][place]));
     }
 
     template <int COUNT>
@@ -164,28 +123,35 @@ struct stream_block {
         int own = (warp - LONG_WARPS) * COUNT;
         if (own >= SHORT_PATCHES)
             return;
-        stream<1, COUNT, PLAIN>(LONG_WARPS + own, [&](int i, uint32_t(&value)[4][4], char *) {
-            if (i == 0)
-                barrier_wait(shared_address(&memory.empty[slot]), parity ^ 1);
-            uint32_t address = shared_address(memory.slot[slot]) +
-                               (2 * (own + i) + lane / 8 % 2) * GROUP + lane / 16 * CORE +
-                               lane % 8 * 16;
+        auto patches = open<COUNT, PLAIN>(1, LONG_WARPS + own);
+#pragma unroll 1
+        do {
+            patches.fetch();
+            patches.wait();
+            uint32_t value[COUNT][4][4];
 #pragma unroll
-            for (int s = 0; s < 4; s++) {
+            for (int i = 0; i < COUNT; i++)
+                patches.read(i, value[i]);
+            barrier_wait(shared_address(&memory.empty[slot]), parity ^ 1);
+            uint32_t address = shared_address(memory.slot[slot]) +
+                               (2 * own + lane / 8 % 2) * GROUP + lane / 16 * CORE + lane % 8 * 16;
+#pragma unroll
+            for (int i = 0; i < 4 * COUNT; i++) {
+                uint32_t(&hi)[4] = value[i / 4][i % 4];
                 uint32_t lo[4];
 #pragma unroll
                 for (int j = 0; j < 4 && !PLAIN; j++)
-                    split_tf32(value[s][j], value[s][j], lo[j]);
-                store_matrices(value[s], address + 2 * s * CORE);
+                    split_tf32(hi[j], hi[j], lo[j]);
+                store_matrices(hi, address + i / 4 * 2 * GROUP + i % 4 * 2 * CORE);
                 if (!PLAIN)
-                    store_matrices(lo, address + 2 * s * CORE + LO);
+                    store_matrices(lo, address + i / 4 * 2 * GROUP + i % 4 * 2 * CORE + LO);
             }
-            if (i == COUNT - 1) {
-                fence_for_async();
-                arrive(memory.full);
-                next_slot();
-            }
-        });
+            fence_for_async();
+            arrive(memory.full);
+            next_slot();
+        } while (patches.has_more());
+        if (!PLAIN)
+            publish(1, LONG_WARPS + own, patches.range, patches.census);
     }
 
     DEVICE bool long_side_is_rows() const
@@ -205,49 +171,47 @@ struct stream_block {
         asm volatile("bar.sync 1, %0;" ::"n"(MULTIPLIERS) : "memory");
     }
 
-    // The two warpgroups take turns at the tensor cores, so that one splits while the other
-    // multiplies. Left alone they would do both in step.
-    DEVICE void wait_for_turn() const
-    {
-        asm volatile("bar.sync %0, %1;" ::"r"(2 + warp / 4), "n"(MULTIPLIERS) : "memory");
-    }
-
-    DEVICE void pass_turn() const
-    {
-        asm volatile("bar.arrive %0, %1;" ::"r"(3 - warp / 4), "n"(MULTIPLIERS) : "memory");
-    }
-
-    // As in the split GEMM, each 32 steps start from zero and take the corrections first.
+    // As in the split GEMM, each 32 steps start from zero and take the corrections first. The next
+    // patch is read and surveyed while the tensor cores work on this one.
     DEVICE void multiply_pieces()
     {
-        if (warp >= 4)
-            pass_turn();
+        auto patches = open<1, false>(0, warp);
         f32 total[NARROW / 2] = {};
-        stream<0, 1, false>(warp, [&](int, uint32_t(&hi)[4][4], char *) {
+        uint32_t next[4][4];
+        patches.fetch();
+        patches.wait();
+        patches.read(0, next);
+#pragma unroll 1
+        for (bool more = true; more;) {
+            uint32_t hi[4][4];
             uint32_t lo[4][4];
 #pragma unroll
             for (int i = 0; i < 16; i++)
-                split_tf32(hi[i / 4][i % 4], hi[i / 4][i % 4], lo[i / 4][i % 4]);
+                split_tf32(next[i / 4][i % 4], hi[i / 4][i % 4], lo[i / 4][i % 4]);
             barrier_wait(shared_address(&memory.full[slot]), parity);
             uint64_t pieces = wgmma_descriptor(shared_address(memory.slot[slot]), CORE, GROUP);
             f32 sum[NARROW / 2];
-            wait_for_turn();
             wgmma_begin();
 #pragma unroll
             for (int i = 0; i < 12; i++)
                 wgmma_tf32(sum, i < 4 ? lo[i] : hi[i % 4],
                            pieces + (i % 4 * 2 * CORE + (i / 4 == 1) * LO) / 16, i == 0);
             wgmma_commit();
-            pass_turn();
+
+            more = patches.has_more();
+            if (more) {
+                patches.fetch();
+                patches.wait();
+                patches.read(0, next);
+            }
             wgmma_wait(sum);
             arrive(memory.empty);
             next_slot();
 #pragma unroll
             for (int i = 0; i < NARROW / 2; i++)
                 total[i] += sum[i];
-        });
-        if (warp < 4)
-            wait_for_turn();
+        }
+        publish(0, warp, patches.range, patches.census);
         sync_multipliers();
 #pragma unroll
         for (int i = 0; i < NARROW / 2; i++)
@@ -260,7 +224,14 @@ struct stream_block {
     {
         using four = pack<f32, 4>;
         f32 total[8][SHORT_PATCHES] = {};
-        stream<0, 1, true>(warp, [&](int, uint32_t(&value)[4][4], char *patch) {
+        auto patches = open<1, true>(0, warp);
+#pragma unroll 1
+        do {
+            uint32_t value[4][4];
+            patches.fetch();
+            patches.wait();
+            patches.read(0, value);
+            char *patch = memory.patch[0][warp] + patches.stage;
             __syncwarp();
 #pragma unroll
             for (int s = 0; s < 4; s++)
@@ -289,7 +260,7 @@ struct stream_block {
 #pragma unroll
             for (int i = 0; i < 8 * SHORT_PATCHES; i++)
                 total[i % 8][i / 8] += sum[i % 8][i / 8];
-        });
+        } while (patches.has_more());
         sync_multipliers();
 #pragma unroll
         for (int i = 0; i < 8 * SHORT_PATCHES; i++)

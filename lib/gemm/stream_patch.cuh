@@ -18,8 +18,8 @@ DEVICE int patch_offset(bool along_k, int outer, int inner)
 
 // Copies any patch an entry at a time, with zeros for what does not exist. `source` is this lane's
 // first entry: one of a run along k, or of two runs along lines.
-__device__ __noinline__ void copy_entries(uint32_t patch, const f32 *source, int64_t outer_stride,
-                                          bool along_k, int lines, int steps)
+DEVICE void copy_entries(uint32_t patch, const f32 *source, int64_t outer_stride, bool along_k,
+                         int lines, int steps)
 {
     int lane = threadIdx.x % 32;
     auto copy = [&](bool by_k, int runs, int outer, int inner) {
@@ -204,3 +204,58 @@ DEVICE bool count_entries(line_census (&census)[2], const uint32_t (&value)[4][4
     census[1].add(value, 1);
     return false;
 }
+
+// COUNT patches side by side, through STAGES stages that are PITCH bytes apart. Each step is fetch,
+// wait, and a read of each patch.
+template <int COUNT, int STAGES, int PITCH, bool SURVEYS> struct patch_pipeline {
+    patch_stream streams[2];
+    uint32_t memory;    // of the first stage
+    uint32_t stage = 0; // the offset of the one to read, which is also the next to fill
+    int left;           // steps of k not yet fetched
+    range_survey range;
+    line_census census[COUNT][2];
+    bool settled[COUNT] = {};
+
+    DEVICE patch_pipeline(const gn_stream_side &side, const f32 *corner, int lines, int steps,
+                          uint32_t stages)
+        : streams{{side, corner, lines}, {side, corner + 16 * side.line_stride, lines - 16}},
+          memory(stages), left(steps)
+    {
+        if (SURVEYS)
+            follow_previous_kernel();
+#pragma unroll 1
+        for (int i = 1; i < STAGES; i++)
+            fetch();
+    }
+
+    DEVICE bool has_more() const
+    {
+        return left > -(STAGES - 1) * GN_STREAM_DEPTH;
+    }
+
+    DEVICE void fetch()
+    {
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            streams[i].start(memory + stage + i * GN_STREAM_PATCH_BYTES, left);
+        copies_commit();
+        left -= GN_STREAM_DEPTH;
+        stage = stage == (STAGES - 1) * PITCH ? 0 : stage + PITCH;
+    }
+
+    DEVICE void wait() const
+    {
+        copies_wait<STAGES - 1>();
+        __syncwarp();
+    }
+
+    DEVICE void read(int i, uint32_t (&value)[4][4])
+    {
+        streams[i].read(memory + stage + i * GN_STREAM_PATCH_BYTES, value);
+        if (SURVEYS)
+            range.add(value);
+        if (SURVEYS && __builtin_expect(!settled[i], 0))
+            settled[i] = count_entries(census[i], value, streams[i].lines);
+    }
+};
