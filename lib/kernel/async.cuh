@@ -97,7 +97,12 @@ DEVICE void barrier_arrive_after_copies(uint32_t barrier)
 #endif
 
 #if __CUDA_ARCH__ >= 900
-// Shows this thread's shared-memory writes to the copy engine and to wgmma.
+DEVICE void barrier_arrive(uint32_t barrier, int count)
+{
+    asm volatile("mbarrier.arrive.shared.b64 _, [%0], %1;" ::"r"(barrier), "r"(count) : "memory");
+}
+
+// Orders this thread's shared-memory accesses before those of the copy engine and of wgmma.
 DEVICE void fence_for_async()
 {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

@@ -168,10 +168,14 @@ template <int WIDTH, int RING> struct split_tile {
             at.advance();
             return index;
         };
-        auto release = [&](uint32_t index) {
-            __syncwarp();
-            if (threadIdx.x % 32 == 0)
+        // A warp counts 32 times. Lanes that have read a slot themselves each arrive.
+        auto release = [&](uint32_t index, bool by_lanes) {
+            if (by_lanes || !HAS_WGMMA)
                 barrier_arrive(shared_address(&empty[index]));
+#if HAS_WGMMA
+            else if (threadIdx.x % 32 == 0)
+                barrier_arrive(shared_address(&empty[index]), 32);
+#endif
         };
         work.for_each([&](const auto &item) {
             work.prepare(item);
@@ -181,6 +185,9 @@ template <int WIDTH, int RING> struct split_tile {
                 split_rows rows;
                 uint32_t first = acquire();
                 rows.load(shared_address(slot[first]));
+#if HAS_WGMMA
+                fence_for_async();
+#endif
 #pragma unroll
                 for (int slab = 0; slab < WIDTH; slab++) {
                     if (slab > 0 && slab >= item.slabs)
@@ -190,9 +197,9 @@ template <int WIDTH, int RING> struct split_tile {
                         shared_address(slot[next]), sums.value[slab],
                         [&] {
                             if (slab == 0)
-                                release(first);
+                                release(first, true);
                         },
-                        [&] { release(next); });
+                        [&] { release(next, false); });
                 }
             }
             work.finish(item, sums, staging[threadIdx.x / 32]);
@@ -209,7 +216,7 @@ template <int WIDTH, int RING> struct split_tile {
         split_tile &tile = *reinterpret_cast<split_tile *>(memory);
         if (threadIdx.x < RING) {
             barrier_init(shared_address(&tile.full[threadIdx.x]), Work::FEEDERS);
-            barrier_init(shared_address(&tile.empty[threadIdx.x]), GN_SPLIT_WARPS);
+            barrier_init(shared_address(&tile.empty[threadIdx.x]), GN_SPLIT_WARPS * 32);
 #if HAS_WGMMA
             fence_for_async();
 #endif
