@@ -273,6 +273,9 @@ static gpunn_status plan_repack(gpunn_context *context, const gn_problem *proble
         needed |= needs_copy(context, problem, self, i);
     if (!needed)
         return gn_decline("no operand needs it");
+    /* Without NVRTC the copies would pass through the host: worse than any kernel of cuBLASLt's. */
+    if (context->device.kind == GN_CUDA && gn_product_check_storage(product) == GPUNN_OK)
+        GN_TRY(gn_library_load(GN_LIBRARY_NVRTC));
 
     size_t room = problem->workspace_limit;
     room = context->device.kind == GN_CPU ? GN_MIN(room, CPU_ROOM)
