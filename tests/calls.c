@@ -185,6 +185,22 @@ START_TEST(streams_and_events_keep_order)
 }
 END_TEST
 
+START_TEST(a_context_may_outlive_its_stream)
+{
+    fixture f = set_up();
+    fixture other = f;
+    other.context = test_context(NULL);
+    void *stream = NULL;
+    assert_ok(gpunn_stream_create(other.context, &stream));
+    assert_ok(gpunn_context_set_stream(f.context, stream));
+    assert_ok(accumulate(&f));
+    assert_ok(gpunn_stream_destroy(other.context, stream));
+    gpunn_context_destroy(f.context);
+    expect_c(&other, 15);
+    assert_ok(gpunn_memory_free(other.context, f.memory));
+}
+END_TEST
+
 START_TEST(a_graph_outlives_a_growing_workspace)
 {
     gpunn_context *context = NULL;
@@ -265,6 +281,7 @@ void test_register(void)
     test_add_gpu(only_memory_that_the_gpu_reaches_is_taken, 1);
     test_add_devices(a_frozen_context_runs_only_what_was_planned, 1);
     test_add_devices(streams_and_events_keep_order, 1);
+    test_add_gpu(a_context_may_outlive_its_stream, 1);
     test_add_gpu(a_graph_outlives_a_growing_workspace, 1);
     test_add_gpu(a_forked_child_gets_an_error, 1);
     test_add_devices(memory_calls_refuse_nonsense, 1);

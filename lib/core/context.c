@@ -92,7 +92,7 @@ void gpunn_context_destroy(gpunn_context *context)
     if (!context || gn_device_enter(&context->device, &pushed) != GPUNN_OK)
         return;
     int mode = gn_device_relax_capture(&context->device);
-    gn_device_drain(&context->device);
+    gn_device_retire(&context->device);
     gn_plan_cache_destroy(context);
     for (int i = 0; i < GN_LIBRARY_COUNT; i++)
         if (context->handles[i].value)

@@ -94,6 +94,14 @@ gpunn_status gn_device_open(const char *id, int capability_limit, gn_device *dev
     return open_cuda(colon ? (int)strtol(colon + 1, NULL, 10) : 0, capability_limit, device);
 }
 
+void gn_device_retire(gn_device *device)
+{
+    if (device->stream)
+        gn_driver.cuCtxSynchronize();
+    device->stream = NULL;
+    gn_device_drain(device);
+}
+
 void gn_device_close(gn_device *device)
 {
     gn_workspace_release(device);

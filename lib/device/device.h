@@ -31,7 +31,9 @@ typedef struct gn_device {
 /* Opens "cpu", "cuda" or "cuda:N". Leaves nothing open on failure. */
 gpunn_status gn_device_open(const char *id, int capability_limit, gn_device *device);
 
-/* With the device entered. */
+/* With the device entered: waits for all its work and forgets the stream, which the caller may have
+ * destroyed already. Then plans can be freed, and the device closed. */
+void gn_device_retire(gn_device *device);
 void gn_device_close(gn_device *device);
 
 /* Makes the primary context current. Pass `*pushed` to gn_device_leave. */
