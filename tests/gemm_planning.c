@@ -5,23 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-static void count_compilations(void *count, gpunn_log_level level, const char *message)
-{
-    (void)level;
-    *(int *)count += strstr(message, "compiling") == message;
-}
-
 /* Plans 200 random shapes in a new context, and says how many kernels that compiled. */
 static int plan_random_shapes(const char *cache)
 {
     int count = 0;
-    gpunn_options options = GPUNN_OPTIONS_INIT;
-    options.cache_dir = cache;
-    options.log_level = GPUNN_LOG_DEBUG;
-    options.log = count_compilations;
-    options.log_user = &count;
-    gpunn_context *context = NULL;
-    assert_ok(gpunn_context_create(test_device(), &options, &context));
+    gpunn_context *context = test_counting_context(cache, &count);
     assert_ok(gpunn_context_set_mode(context, GPUNN_MODE_PLAN_AHEAD));
     uint64_t state = 0;
     for (int i = 0; i < 200; i++) {

@@ -123,6 +123,44 @@ int test_every_method(const char *operation, const verify_job *job, const char *
     return accepted;
 }
 
+static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
+
+static gpunn_status call_by_graph(gpunn_context *context, const verify_job *job,
+                                  const gpunn_tensor *operands)
+{
+    gpunn_graph *graph = NULL;
+    assert_ok(gpunn_graph_begin(context));
+    gpunn_status status = plain_call(context, job, operands);
+    assert_ok(gpunn_graph_end(context, &graph));
+    assert_ok(gpunn_graph_launch(context, graph));
+    assert_ok(gpunn_context_synchronize(context));
+    gpunn_graph_destroy(graph);
+    return status;
+}
+
+void test_call_by_graph(verify_job *job)
+{
+    plain_call = job->call;
+    job->call = call_by_graph;
+}
+
+static void count_compilations(void *count, gpunn_log_level level, const char *message)
+{
+    *(int *)count += level == GPUNN_LOG_DEBUG && strstr(message, "compiling") == message;
+}
+
+gpunn_context *test_counting_context(const char *cache_dir, int *compilations)
+{
+    gpunn_options options = GPUNN_OPTIONS_INIT;
+    options.cache_dir = cache_dir;
+    options.log_level = GPUNN_LOG_DEBUG;
+    options.log = count_compilations;
+    options.log_user = compilations;
+    gpunn_context *context = NULL;
+    assert_ok(gpunn_context_create(device, &options, &context));
+    return context;
+}
+
 void test_check_failure(gpunn_status got, gpunn_status wanted, const char *text, const char *file,
                         int line)
 {

@@ -84,24 +84,13 @@ START_TEST(newer_card_gets_ptx)
 }
 END_TEST
 
-static void count_compilations(void *count, gpunn_log_level level, const char *message)
-{
-    *(int *)count += level == GPUNN_LOG_DEBUG && strstr(message, "compiling") == message;
-}
-
 /* Asks a new context for a small image, and says how many compilations that took. */
 static int fetch(const char *folder, const char *macros)
 {
     int count = 0;
-    gpunn_options options = GPUNN_OPTIONS_INIT;
-    options.cache_dir = folder;
-    options.log_level = GPUNN_LOG_DEBUG;
-    options.log = count_compilations;
-    options.log_user = &count;
-    gpunn_context *context = NULL;
+    gpunn_context *context = test_counting_context(folder, &count);
     gn_target target;
     gn_image image;
-    assert_ok(gpunn_context_create("cpu", &options, &context));
     assert_ok(gn_target_choose(80, false, &target));
     assert_ok(gn_kernel_cache_get(context, "kernel/base.h", macros, &target, &image));
     ck_assert_mem_eq(image.data, "\177ELF", 4);
