@@ -43,13 +43,29 @@ START_TEST(too_small_a_workspace_is_named)
 }
 END_TEST
 
+static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
+
+static gpunn_status call_by_graph(gpunn_context *context, const verify_job *job,
+                                  const gpunn_tensor *operands)
+{
+    gpunn_graph *graph = NULL;
+    assert_ok(gpunn_graph_begin(context));
+    gpunn_status status = plain_call(context, job, operands);
+    assert_ok(gpunn_graph_end(context, &graph));
+    assert_ok(gpunn_graph_launch(context, graph));
+    assert_ok(gpunn_context_synchronize(context));
+    gpunn_graph_destroy(graph);
+    return status;
+}
+
 static verify_job *recorded_job(verify_fft_kind kind, gpunn_type type, int64_t length)
 {
     verify_fft_spec spec =
         verify_fft_dense(kind, type, 3, (const int64_t[]){31, 10, length}, 2, NULL);
     verify_job *job = NULL;
     assert_ok(verify_fft_create(test_context(NULL), &spec, &job));
-    test_call_by_graph(job);
+    plain_call = job->call;
+    job->call = call_by_graph;
     return job;
 }
 

@@ -123,27 +123,6 @@ int test_every_method(const char *operation, const verify_job *job, const char *
     return accepted;
 }
 
-static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
-
-static gpunn_status call_by_graph(gpunn_context *context, const verify_job *job,
-                                  const gpunn_tensor *operands)
-{
-    gpunn_graph *graph = NULL;
-    assert_ok(gpunn_graph_begin(context));
-    gpunn_status status = plain_call(context, job, operands);
-    assert_ok(gpunn_graph_end(context, &graph));
-    assert_ok(gpunn_graph_launch(context, graph));
-    assert_ok(gpunn_context_synchronize(context));
-    gpunn_graph_destroy(graph);
-    return status;
-}
-
-void test_call_by_graph(verify_job *job)
-{
-    plain_call = job->call;
-    job->call = call_by_graph;
-}
-
 static void count_compilations(void *count, gpunn_log_level level, const char *message)
 {
     *(int *)count += level == GPUNN_LOG_DEBUG && strstr(message, "compiling") == message;

@@ -30,9 +30,6 @@ int test_every_method(const char *operation, const verify_job *job, const char *
 /* Verifies the job on this context, which must accept it. */
 void test_job(gpunn_context *context, const verify_job *job, const char *label);
 
-/* Makes the job record each of its calls in a graph, and then launch that. One job at a time. */
-void test_call_by_graph(verify_job *job);
-
 /* A new context, for the caller to destroy, that counts the kernels it compiles. */
 gpunn_context *test_counting_context(const char *cache_dir, int *compilations);
 
