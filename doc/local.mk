@@ -1,17 +1,9 @@
 # The manual. `make installcheck` builds and runs each example.
-examples =
+examples = doc/examples/conv.c doc/examples/conv_train.c doc/examples/fft.c doc/examples/gemm.c
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = $(examples)
 
-dist_doc_DATA = doc/packaging.md doc/shipping.md
-
-examples += doc/examples/fft.c
-dist_doc_DATA += doc/fft.md doc/gpunn-bench.md
-dist_doc_DATA += doc/check.md doc/gpunn-config.md doc/troubleshooting.md
-
-examples += doc/examples/conv.c doc/examples/conv_train.c
-dist_doc_DATA += doc/conv.md
-
-examples += doc/examples/gemm.c
-dist_doc_DATA += doc/accuracy.md doc/api.md doc/architecture.md doc/gemm.md doc/performance.md
+dist_doc_DATA = doc/accuracy.md doc/api.md doc/architecture.md doc/check.md doc/conv.md doc/fft.md \
+	doc/gemm-error.svg doc/gemm-speed.svg doc/gemm.md doc/gpunn-bench.md doc/gpunn-config.md \
+	doc/packaging.md doc/performance.md doc/shipping.md doc/troubleshooting.md
