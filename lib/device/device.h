@@ -49,9 +49,6 @@ void gn_device_free(const gn_device *device, void *memory);
 gpunn_status gn_device_copy(const gn_device *device, const void *source, size_t bytes,
                             void *destination);
 
-/* Queues a fill of `count` aligned 32-bit words. */
-gpunn_status gn_device_fill(const gn_device *device, uint32_t word, size_t count, void *memory);
-
 gpunn_status gn_device_synchronize(const gn_device *device);
 
 /* Waits before something is freed. It reports nothing and leaves the message alone. */

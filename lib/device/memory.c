@@ -105,15 +105,6 @@ gpunn_status gn_device_copy(const gn_device *device, const void *source, size_t 
     return GPUNN_OK;
 }
 
-gpunn_status gn_device_fill(const gn_device *device, uint32_t word, size_t count, void *memory)
-{
-    if (device->kind == GN_CUDA)
-        return GN_DRIVER(cuMemsetD32Async, gn_address(memory), word, count, device->stream);
-    for (size_t i = 0; i < count; i++)
-        ((uint32_t *)memory)[i] = word;
-    return GPUNN_OK;
-}
-
 static gpunn_status release(const gn_device *device, void *memory)
 {
     if (!memory || device->kind == GN_CPU) {

@@ -49,12 +49,6 @@ struct alignas(16) line_survey {
         fraction |= other.fraction;
     }
 
-    DEVICE void merge_lanes(int distance)
-    {
-        merge({__shfl_xor_sync(~0U, largest, distance), __shfl_xor_sync(~0U, nonzeros, distance),
-               __shfl_xor_sync(~0U, bits, distance), __shfl_xor_sync(~0U, fraction, distance)});
-    }
-
     DEVICE int exponent() const
     {
         return int(largest >> 23) - 127;
