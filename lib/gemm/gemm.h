@@ -85,6 +85,12 @@ int gn_product_alignment(const gn_problem *problem, const gn_product *product, i
 /* Whether memory runs along k in a or b, rather than along the rows of a or the columns of b. */
 bool gn_product_along_k(const gn_product *product, int operand);
 
+/* Whether memory runs along the rows of a, b or c, as it always does for c. */
+static inline bool gn_product_by_rows(const gn_product *product, int operand)
+{
+    return operand == GN_GEMM_C || gn_product_along_k(product, operand) == (operand == GN_GEMM_A);
+}
+
 /* Whether a or b can be read as aligned groups of 16 bytes, along k or else along its lines. */
 bool gn_product_has_vectors(const gn_problem *problem, const gn_product *product, int operand,
                             bool along_k);

@@ -50,9 +50,7 @@ static bool is_half_on_gpu(const gpunn_context *context, const gn_problem *probl
 /* The axis along which an operand's memory runs. */
 static int fast_axis(const gn_product *product, int operand)
 {
-    bool by_rows =
-        operand == GN_GEMM_C || gn_product_along_k(product, operand) == (operand == GN_GEMM_A);
-    return by_rows ? column_axis[operand] : row_axis[operand];
+    return gn_product_by_rows(product, operand) ? column_axis[operand] : row_axis[operand];
 }
 
 static bool is_padded(const state *self, int axis)

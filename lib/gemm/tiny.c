@@ -36,18 +36,13 @@ static int matrix_bytes(const gn_product *product, int operand)
            product->matrix[operand].element_size;
 }
 
-static bool by_rows(const gn_product *product, int operand)
-{
-    return operand == GN_GEMM_C || gn_product_along_k(product, operand) == (operand == GN_GEMM_A);
-}
-
 /* Whether the whole batch is one aligned run of memory. */
 static bool is_flat(const gn_problem *problem, const gn_product *product, int operand)
 {
     const gn_matrix *matrix = &product->matrix[operand];
     int64_t rows = gn_product_rows(product, operand);
     int64_t columns = gn_product_columns(product, operand);
-    bool rows_first = by_rows(product, operand);
+    bool rows_first = gn_product_by_rows(product, operand);
     return product->batch_rank == 1 && matrix->batch_stride[0] == rows * columns &&
            (rows == 1 || matrix->row_stride == (rows_first ? columns : 1)) &&
            (columns == 1 || matrix->column_stride == (rows_first ? 1 : rows)) &&
@@ -122,7 +117,7 @@ static gpunn_status plan_tiny(gpunn_context *context, const gn_problem *problem,
              (int)product->n, (int)product->k, tile.rows, tile.columns, group, threads);
     for (int i = 0; i < GN_GEMM_BIAS; i++)
         gn_append(macros, sizeof macros, " %c_FLAT=%d %c_BY_ROWS=%d", "CAB"[i],
-                  is_flat(problem, product, i), "CAB"[i], by_rows(product, i));
+                  is_flat(problem, product, i), "CAB"[i], gn_product_by_rows(product, i));
     GN_TRY(gn_kernel_get(context, "gemm/tiny.cu", macros, "tiny_gemm", (unsigned)threads, 0,
                          &self->kernel));
     self->kernel.overlaps = true;
