@@ -2,6 +2,8 @@
 #include "verify/gemm.h"
 #include "tests/harness.h"
 
+#include "core/tensor.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -36,11 +38,6 @@ static verify_gemm_spec spec_of(int type, int64_t batch, int64_t m, int64_t n, i
         verify_gemm_dense(types[type].input, batch, m, n, k, order & 1, order & 2);
     spec.c.type = types[type].output;
     return spec;
-}
-
-static bool is_complex(int type)
-{
-    return types[type].input == GPUNN_COMPLEX_F32 || types[type].input == GPUNN_COMPLEX_F64;
 }
 
 static void check(const verify_gemm_spec *spec, const char *what, int number)
@@ -87,7 +84,7 @@ static void random_epilogue(verify_gemm_spec *spec, int type, uint64_t *state)
     gpunn_gemm_params *params = &spec->params;
     params->alpha = verify_random(state) % 2 ? 1 : -0.375;
     params->beta = verify_random(state) % 2 ? 0 : 1.5;
-    if (is_complex(type)) {
+    if (gn_type_is_complex(types[type].input)) {
         params->alpha_imag = (double)(verify_random(state) % 2);
         params->beta_imag = params->beta / 2;
         params->conjugate_a = (int)(verify_random(state) % 2);

@@ -2,6 +2,7 @@
 #include "verify/buffer.h"
 
 #include "core/half.h"
+#include "core/tensor.h"
 
 #include <stdlib.h>
 
@@ -87,7 +88,7 @@ static void randomize_run(const gpunn_tensor *tensor, int64_t offset, int64_t le
             ((float *)tensor->data)[offset + i * stride] = (float)quick_normal(table, state);
         return;
     }
-    bool is_complex = tensor->type == GPUNN_COMPLEX_F32 || tensor->type == GPUNN_COMPLEX_F64;
+    bool is_complex = gn_type_is_complex(tensor->type);
     for (int64_t i = 0; i < length; i++) {
         double real = quick_normal(table, state);
         verify_set(tensor, offset + i * stride,

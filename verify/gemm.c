@@ -1,6 +1,7 @@
 /* Builds and judges matrix products. */
 #include "verify/gemm.h"
 
+#include "core/tensor.h"
 #include "verify/tally.h"
 
 #include <inttypes.h>
@@ -188,9 +189,9 @@ static void judge_gemm(const verify_job *job, const gpunn_tensor *result, const 
         .m = result->shape[result->rank - 2],
         .n = result->shape[result->rank - 1],
         .k = a->shape[a->rank - 1],
-        .is_complex = a->type == GPUNN_COMPLEX_F32 || a->type == GPUNN_COMPLEX_F64,
+        .is_complex = gn_type_is_complex(a->type),
         .tally = {.type = result->type,
-                  .half_inputs = a->type == GPUNN_F16 || a->type == GPUNN_BF16,
+                  .half_inputs = gn_type_is_half(a->type),
                   .tf32 = job->fast && gpunn_type_size(a->type) > 2,
                   .normwise = self->spec.normwise},
     };
@@ -254,7 +255,7 @@ gpunn_status verify_gemm_create(gpunn_context *context, const verify_gemm_spec *
         if (i != VERIFY_GEMM_C || reads_output)
             verify_buffer_randomize(buffer, (uint64_t)i);
     }
-    bool is_complex = spec->a.type == GPUNN_COMPLEX_F32 || spec->a.type == GPUNN_COMPLEX_F64;
+    bool is_complex = gn_type_is_complex(spec->a.type);
     self->job.operations = (is_complex ? 8 : 2) * (double)verify_count(&spec->c) *
                            (double)spec->a.shape[spec->a.rank - 1];
     *job = &self->job;

@@ -1,6 +1,8 @@
 /* Holds the outputs of a GEMM or a convolution to the promise in doc/accuracy.md. */
 #include "verify/tally.h"
 
+#include "core/tensor.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -27,11 +29,6 @@ static format format_of(gpunn_type type)
     if (type == GPUNN_F32 || type == GPUNN_COMPLEX_F32)
         return (format){0x1p-24, 0x1p-149, FLT_MAX};
     return (format){0x1p-53, DBL_TRUE_MIN, DBL_MAX};
-}
-
-static bool is_complex(gpunn_type type)
-{
-    return type == GPUNN_COMPLEX_F32 || type == GPUNN_COMPLEX_F64;
 }
 
 static bool is_double(gpunn_type type)
@@ -120,7 +117,7 @@ static long double squared(double complex value)
 void verify_tally_add(verify_tally *tally, int64_t position, const verify_sum *sum,
                       const verify_epilogue *epilogue, double complex result)
 {
-    bool complex_type = is_complex(tally->type);
+    bool complex_type = gn_type_is_complex(tally->type);
     double complex exact = apply(epilogue, sum->exact, complex_type);
     double complex plain =
         is_double(tally->type) ? exact : (float complex)apply(epilogue, sum->plain, complex_type);
@@ -164,7 +161,7 @@ static double normwise_limit(const verify_tally *tally, const char *method)
         return 1e-13;
     double plain = (double)sqrtl(tally->squared_plain_error / tally->squared_norm);
     double least = tally->normwise ? tally->normwise : 4e-7;
-    if (tally->type == GPUNN_F16 || tally->type == GPUNN_BF16)
+    if (gn_type_is_half(tally->type))
         return fmax(2 * format_of(tally->type).unit, least);
     if (tally->half_inputs || tally->tf32)
         return fmax(2 * format_of(GPUNN_F16).unit, least);
