@@ -19,10 +19,13 @@ CLEANFILES =
 EXTRA_DIST = quickstart .clang-format .clang-tidy build-aux/lint build-aux/nvrtc-builtins.cuh
 lint_flags =
 install_steps =
+families = check
+examples =
+dist_doc_DATA =
+bench_sources =
 
-pkginclude_HEADERS = include/gpunn/check.h include/gpunn/context.h include/gpunn/conv.h \
-	include/gpunn/fft.h include/gpunn/gemm.h include/gpunn/memory.h include/gpunn/status.h \
-	include/gpunn/stream.h include/gpunn/tensor.h
+pkginclude_HEADERS = include/gpunn/check.h include/gpunn/context.h include/gpunn/memory.h \
+	include/gpunn/status.h include/gpunn/stream.h include/gpunn/tensor.h
 include_HEADERS = include/gpunn.h
 pkgconfig_DATA = gpunn.pc
 cudnn7dir = $(pkgincludedir)/cudnn7
@@ -35,7 +38,10 @@ include lib/discover/local.mk
 include lib/check/local.mk
 include lib/gemm/local.mk
 include lib/conv/local.mk
+include lib/conv/depthwise/local.mk
+include lib/conv/thin/local.mk
 include lib/fft/local.mk
+include lib/solve/local.mk
 include lib/layers/local.mk
 include bin/config/local.mk
 include bin/bench/local.mk
@@ -43,6 +49,7 @@ include bench/local.mk
 include verify/local.mk
 include tests/discover/local.mk
 include tests/local.mk
+include bindings/local.mk
 include doc/local.mk
 include doc/man.mk
 include packaging/local.mk

@@ -1,6 +1,5 @@
 # Manual pages, made from the Markdown pages and the headers. A release holds them ready made.
 # A family NAME is doc/NAME.md and include/gpunn/NAME.h; every other header belongs to gpunn(7).
-families = check conv fft gemm
 family_pages = $(families:%=doc/man/gpunn_%.3)
 tool_pages = doc/man/gpunn-bench.1 doc/man/gpunn-config.1
 manual_pages = $(tool_pages) $(family_pages) doc/man/gpunn.7

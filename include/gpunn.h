@@ -7,7 +7,9 @@
 #include <gpunn/conv.h>
 #include <gpunn/fft.h>
 #include <gpunn/gemm.h>
+#include <gpunn/layers.h>
 #include <gpunn/memory.h>
+#include <gpunn/solve.h>
 #include <gpunn/status.h>
 #include <gpunn/stream.h>
 #include <gpunn/tensor.h>

@@ -1,23 +1,21 @@
 /* Turns a case into a job of the verifier. */
-#include "bin/bench/case.h"
+#include "bin/bench/build.h"
 #include "verify/conv.h"
-#include "verify/fft.h"
 #include "verify/gemm.h"
 
-static int64_t number(const bench_case *c, bench_key key)
+int64_t bench_number(const bench_case *c, bench_key key)
 {
     return c->value[key].item[0];
 }
 
-/* Says why a step of the library or the verifier failed. */
-static gpunn_status explain(gpunn_status status, bench_message *why)
+gpunn_status bench_explain(gpunn_status status, bench_message *why)
 {
     if (status != GPUNN_OK)
         bench_fail(why, "%s", *gpunn_last_error() ? gpunn_last_error() : gpunn_status_name(status));
     return status;
 }
 
-static gpunn_status add_bytes(const gpunn_tensor *const *tensors, double *bytes, bench_message *why)
+gpunn_status bench_add_bytes(const gpunn_tensor *const *tensors, double *bytes, bench_message *why)
 {
     for (*bytes = 0; *tensors; tensors++) {
         size_t size = gpunn_tensor_bytes(*tensors);
@@ -30,10 +28,10 @@ static gpunn_status add_bytes(const gpunn_tensor *const *tensors, double *bytes,
     return GPUNN_OK;
 }
 
-static gpunn_status check_type(const bench_case *c, gpunn_type first, const char *choices,
-                               bench_message *why)
+gpunn_status bench_check_type(const bench_case *c, gpunn_type first, const char *choices,
+                              bench_message *why)
 {
-    gpunn_type type = (gpunn_type)number(c, KEY_TYPE);
+    gpunn_type type = (gpunn_type)bench_number(c, KEY_TYPE);
     if (type >= first && type <= GPUNN_F64)
         return GPUNN_OK;
     bench_fail(why, "type is '%s', but %s takes: %s", gpunn_type_name(type), c->operation->name,
@@ -44,29 +42,32 @@ static gpunn_status check_type(const bench_case *c, gpunn_type first, const char
 static gpunn_status build_gemm(const bench_case *c, gpunn_context *context, double *bytes,
                                verify_job **job, bench_message *why)
 {
-    verify_gemm_spec spec = verify_gemm_dense((gpunn_type)number(c, KEY_TYPE), number(c, KEY_BATCH),
-                                              number(c, KEY_M), number(c, KEY_N), number(c, KEY_K),
-                                              number(c, KEY_TRANS) / 2, number(c, KEY_TRANS) % 2);
+    verify_gemm_spec spec =
+        verify_gemm_dense((gpunn_type)bench_number(c, KEY_TYPE), bench_number(c, KEY_BATCH),
+                          bench_number(c, KEY_M), bench_number(c, KEY_N), bench_number(c, KEY_K),
+                          bench_number(c, KEY_TRANS) / 2, bench_number(c, KEY_TRANS) % 2);
     gpunn_status status =
-        add_bytes((const gpunn_tensor *[]){&spec.a, &spec.b, &spec.c, NULL}, bytes, why);
-    return status == GPUNN_OK && context ? explain(verify_gemm_create(context, &spec, job), why)
-                                         : status;
+        bench_add_bytes((const gpunn_tensor *[]){&spec.a, &spec.b, &spec.c, NULL}, bytes, why);
+    return status == GPUNN_OK && context
+               ? bench_explain(verify_gemm_create(context, &spec, job), why)
+               : status;
 }
 
 static gpunn_status build_conv(const bench_case *c, gpunn_context *context, double *bytes,
                                verify_job **job, bench_message *why)
 {
     gpunn_conv_params params = GPUNN_CONV_INIT;
-    params.groups = number(c, KEY_GROUPS);
-    if (check_type(c, GPUNN_F16, "f16 bf16 f32 f64", why) != GPUNN_OK)
+    params.groups = bench_number(c, KEY_GROUPS);
+    if (bench_check_type(c, GPUNN_F16, "f16 bf16 f32 f64", why) != GPUNN_OK)
         return GPUNN_ERROR_INVALID;
-    if (number(c, KEY_C) % params.groups != 0) {
+    if (bench_number(c, KEY_C) % params.groups != 0) {
         bench_fail(why, "c is %lld, which is not a multiple of groups, %lld",
-                   (long long)number(c, KEY_C), (long long)params.groups);
+                   (long long)bench_number(c, KEY_C), (long long)params.groups);
         return GPUNN_ERROR_INVALID;
     }
-    int64_t input[2 + BENCH_MAX_AXES] = {number(c, KEY_N), number(c, KEY_C)};
-    int64_t filter[2 + BENCH_MAX_AXES] = {number(c, KEY_K), number(c, KEY_C) / params.groups};
+    int64_t input[2 + BENCH_MAX_AXES] = {bench_number(c, KEY_N), bench_number(c, KEY_C)};
+    int64_t filter[2 + BENCH_MAX_AXES] = {bench_number(c, KEY_K),
+                                          bench_number(c, KEY_C) / params.groups};
     int axes = (int)c->value[KEY_SIZE].count;
     for (int axis = 0; axis < axes; axis++) {
         input[2 + axis] = c->value[KEY_SIZE].item[axis];
@@ -78,40 +79,18 @@ static gpunn_status build_conv(const bench_case *c, gpunn_context *context, doub
     }
 
     verify_conv_spec spec;
-    verify_conv_pass pass = (verify_conv_pass)number(c, KEY_PASS);
-    gpunn_status status =
-        explain(verify_conv_dense(pass, (gpunn_type)number(c, KEY_TYPE), number(c, KEY_LAYOUT),
-                                  2 + axes, input, filter, &params, &spec),
-                why);
+    verify_conv_pass pass = (verify_conv_pass)bench_number(c, KEY_PASS);
+    gpunn_status status = bench_explain(
+        verify_conv_dense(pass, (gpunn_type)bench_number(c, KEY_TYPE), bench_number(c, KEY_LAYOUT),
+                          2 + axes, input, filter, &params, &spec),
+        why);
     const gpunn_tensor *factors[] = {&spec.input, &spec.filter, &spec.output, NULL};
     const gpunn_tensor *sums[] = {&spec.output, &spec.bias, NULL};
     if (status == GPUNN_OK)
-        status = add_bytes(pass == VERIFY_CONV_BIAS_GRAD ? sums : factors, bytes, why);
-    return status == GPUNN_OK && context ? explain(verify_conv_create(context, &spec, job), why)
-                                         : status;
-}
-
-static gpunn_status build_fft(const bench_case *c, gpunn_context *context, double *bytes,
-                              verify_job **job, bench_message *why)
-{
-    static const verify_fft_kind kinds[] = {
-        [KIND_C2C] = VERIFY_FFT, [KIND_R2C] = VERIFY_RFFT, [KIND_C2R] = VERIFY_IRFFT};
-    if (check_type(c, GPUNN_F32, "f32 f64", why) != GPUNN_OK)
-        return GPUNN_ERROR_INVALID;
-    if (number(c, KEY_KIND) > KIND_C2R) {
-        bench_fail(why, "this release of the library has no DCT");
-        return GPUNN_ERROR_UNSUPPORTED;
-    }
-    int axes = (int)c->value[KEY_SIZE].count;
-    int64_t shape[1 + BENCH_MAX_AXES] = {number(c, KEY_BATCH)};
-    for (int axis = 0; axis < axes; axis++)
-        shape[1 + axis] = c->value[KEY_SIZE].item[axis];
-    verify_fft_spec spec = verify_fft_dense(
-        kinds[number(c, KEY_KIND)], (gpunn_type)number(c, KEY_TYPE), 1 + axes, shape, axes, NULL);
-    gpunn_status status =
-        add_bytes((const gpunn_tensor *[]){&spec.input, &spec.output, NULL}, bytes, why);
-    return status == GPUNN_OK && context ? explain(verify_fft_create(context, &spec, job), why)
-                                         : status;
+        status = bench_add_bytes(pass == VERIFY_CONV_BIAS_GRAD ? sums : factors, bytes, why);
+    return status == GPUNN_OK && context
+               ? bench_explain(verify_conv_create(context, &spec, job), why)
+               : status;
 }
 
 #define HAS(key) (1U << KEY_##key)
@@ -123,14 +102,14 @@ const bench_operation bench_operations[] = {
      HAS(STRIDE) | HAS(PAD) | HAS(PAD_END) | HAS(DILATION) | HAS(GROUPS) | HAS(PASS) | HAS(TYPE) |
          HAS(LAYOUT),
      build_conv},
-    {"fft", HAS(SIZE), COMMON | HAS(KIND), build_fft},
-    {"fftconv", HAS(SIZE) | HAS(FILTER), COMMON | HAS(CHANNELS), NULL},
-    {"stft", HAS(SIZE) | HAS(FRAME) | HAS(HOP), COMMON, NULL},
-    {"cholesky", HAS(N), COMMON, NULL},
-    {"lu", HAS(N), COMMON, NULL},
-    {"inverse", HAS(N), COMMON, NULL},
-    {"qr", HAS(N), COMMON, NULL},
-    {"eigh", HAS(N), COMMON, NULL},
-    {"svd", HAS(N), COMMON, NULL},
+    {"fft", HAS(SIZE), COMMON | HAS(KIND), bench_build_fft},
+    {"fftconv", HAS(SIZE) | HAS(FILTER), COMMON | HAS(CHANNELS), bench_build_fftconv},
+    {"stft", HAS(SIZE) | HAS(FRAME) | HAS(HOP), COMMON, bench_build_stft},
+    {"cholesky", HAS(N), COMMON, bench_build_solve},
+    {"lu", HAS(N), COMMON, bench_build_solve},
+    {"inverse", HAS(N), COMMON, bench_build_solve},
+    {"qr", HAS(N), COMMON, bench_build_solve},
+    {"eigh", HAS(N), COMMON, bench_build_solve},
+    {"svd", HAS(N), COMMON, bench_build_solve},
     {NULL, 0, 0, NULL},
 };

@@ -1,12 +1,15 @@
 /* The public convolution calls, and the table of their methods. */
 #include "conv/conv.h"
 
+#include "conv/depthwise/methods.h"
+#include "conv/thin/methods.h"
+
 #include <string.h>
 
 static const gn_method *const methods[] = {
     &gn_conv_im2col,
     &gn_conv_direct,
-    &gn_conv_narrow,
+    GN_CONV_THIN_METHODS GN_CONV_DEPTHWISE_METHODS &gn_conv_narrow,
     &gn_conv_cudnn,
     &gn_conv_portable,
     &gn_conv_cudnn_any,

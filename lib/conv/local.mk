@@ -1,3 +1,8 @@
+families += conv
+pkginclude_HEADERS += include/gpunn/conv.h
+dist_doc_DATA += doc/conv.md
+examples += doc/examples/conv.c doc/examples/conv_train.c
+
 library_sources += lib/conv/bias_grad.c lib/conv/bias_grad_cpu.c lib/conv/conv.c lib/conv/conv.h \
 	lib/conv/cudnn.c lib/conv/cudnn.h lib/conv/cudnn_engine.c lib/conv/cudnn_graph.c \
 	lib/conv/cudnn_graph.h lib/conv/cudnn_policy.c lib/conv/cudnn_run.c lib/conv/describe.c \

@@ -29,6 +29,8 @@ typedef enum gn_fft_kind {
 /* Indexed by kind. They differ only in the call that their messages name. */
 extern const gn_operation gn_fft_operations[GN_FFT_KINDS];
 
+#define GN_FFT_OPERATIONS &gn_fft_operations[GN_FFT],
+
 extern const gn_method gn_fft_fftw, gn_fft_cufft;
 
 typedef struct gn_fft_layout {

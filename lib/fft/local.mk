@@ -1,3 +1,9 @@
+families += fft
+pkginclude_HEADERS += include/gpunn/fft.h
+dist_doc_DATA += doc/fft.md
+examples += doc/examples/fft.c
+bench_sources += bin/bench/fft.c
+
 library_sources += lib/fft/chunks.c lib/fft/cufft.c lib/fft/engine.h lib/fft/fft.c lib/fft/fft.h \
 	lib/fft/fftw.c lib/fft/hermitian_kernel.c lib/fft/layout.c lib/fft/passes.c \
 	lib/vendor/cufft.c lib/vendor/cufft.h lib/vendor/fftw.c lib/vendor/fftw.h

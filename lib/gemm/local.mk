@@ -1,3 +1,8 @@
+families += gemm
+pkginclude_HEADERS += include/gpunn/gemm.h
+dist_doc_DATA += doc/gemm.md doc/gemm-error.svg doc/gemm-speed.svg
+examples += doc/examples/gemm.c
+
 library_sources += lib/gemm/blas.c lib/gemm/cublaslt.c lib/gemm/epilogue.c lib/gemm/gemm.c \
 	lib/gemm/gemm.h lib/gemm/portable.c lib/gemm/product.c lib/gemm/repack.c lib/gemm/split.c \
 	lib/gemm/split_schedule.c lib/gemm/split_schedule.h lib/gemm/stream.c lib/gemm/tiny.c \

@@ -1,0 +1,4 @@
+#ifndef GPUNN_LAYERS_H
+#define GPUNN_LAYERS_H
+
+#endif

@@ -1,0 +1,4 @@
+#ifndef GPUNN_SOLVE_H
+#define GPUNN_SOLVE_H
+
+#endif

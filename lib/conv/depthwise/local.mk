@@ -1,0 +1,1 @@
+library_sources += lib/conv/depthwise/methods.h

@@ -1,0 +1,6 @@
+#ifndef GN_SOLVE_SOLVE_H
+#define GN_SOLVE_SOLVE_H
+
+#define GN_SOLVE_OPERATIONS
+
+#endif
