@@ -27,7 +27,7 @@ static void set_up(void)
     verify_conv_spec spec = conv_spec(&shape, VERIFY_CONV_FORWARD, GPUNN_F32, false);
     conv_add_terms(&spec, true);
     job = conv_job(&spec);
-    for (int index = 0; index < VERIFY_MAX_OPERANDS; index++)
+    for (int index = 0; index <= VERIFY_CONV_RESIDUAL; index++)
         assert_ok(verify_buffer_upload(&job->operand[index]));
     reset();
 }
@@ -35,7 +35,7 @@ static void set_up(void)
 /* No refused call may have written anything. */
 static void tear_down(void)
 {
-    for (int index = 0; index < VERIFY_MAX_OPERANDS; index++) {
+    for (int index = 0; index <= VERIFY_CONV_RESIDUAL; index++) {
         const verify_buffer *buffer = &job->operand[index];
         unsigned char *now = malloc(buffer->bytes);
         assert_ok(gpunn_memory_transfer(buffer->context, buffer->device_base, buffer->bytes, now));

@@ -123,6 +123,7 @@ static const recipe recipes[] = {
     {.type = {GPUNN_COMPLEX_F64, GPUNN_COMPLEX_F64}, .alpha = {1}},
     {.type = {GPUNN_F16, GPUNN_F32}, .alpha = {-0.3}},
     {.type = {GPUNN_I8, GPUNN_BF16}, .alpha = {70}},
+    {.type = {GPUNN_I32, GPUNN_F32, GPUNN_I32}, .alpha = {2e9}},
     {.type = {GPUNN_F64, GPUNN_I16}, .alpha = {1.0 / 3}},
     {.type = {GPUNN_COMPLEX_F32, GPUNN_F16}, .alpha = {2}},
     {.type = {GPUNN_F32}, .alpha = {1}},

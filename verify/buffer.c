@@ -135,6 +135,8 @@ double complex verify_get(const gpunn_tensor *tensor, int64_t offset)
         return ((const int16_t *)data)[offset];
     case GPUNN_U16:
         return ((const uint16_t *)data)[offset];
+    case GPUNN_I32:
+        return ((const int32_t *)data)[offset];
     }
     return NAN;
 }
@@ -178,6 +180,9 @@ void verify_set(const gpunn_tensor *tensor, int64_t offset, double complex value
         break;
     case GPUNN_U16:
         ((uint16_t *)data)[offset] = (uint16_t)saturate(real, 0, UINT16_MAX);
+        break;
+    case GPUNN_I32:
+        ((int32_t *)data)[offset] = (int32_t)saturate(real, INT32_MIN, INT32_MAX);
         break;
     }
 }

@@ -51,53 +51,70 @@ static bool only_elements_changed(const verify_buffer *output, const gpunn_tenso
     return memcmp(base, output->host_base, output->bytes) == 0;
 }
 
-/* Uploads the first `count` operands and makes the call. */
-static gpunn_status launch(const verify_job *job, gpunn_context *context, int count)
+static bool is_output(const verify_job *job, int index)
+{
+    return job->operand[index].context && (index == 0 || (job->also_writes >> index & 1));
+}
+
+/* Uploads the outputs, and the inputs if `all`, and makes the call. */
+static gpunn_status launch(const verify_job *job, gpunn_context *context, bool all)
 {
     gpunn_tensor operands[VERIFY_MAX_OPERANDS];
     gpunn_status status = GPUNN_OK;
     for (int i = 0; i < VERIFY_MAX_OPERANDS && status == GPUNN_OK; i++) {
         operands[i] = job->operand[i].device;
-        if (i < count && job->operand[i].context)
+        if (is_output(job, i) || (all && job->operand[i].context))
             status = verify_buffer_upload(&job->operand[i]);
     }
     return status == GPUNN_OK ? job->call(context, job, operands) : status;
 }
 
-static gpunn_status examine(const verify_job *job, gpunn_context *context, unsigned char *base,
+/* Gives `*base`, for the caller to free, a copy of the device's bytes, and `result` its tensor. */
+static gpunn_status download(gpunn_context *context, const verify_buffer *output,
+                             unsigned char **base, gpunn_tensor *result)
+{
+    *base = malloc(output->bytes);
+    if (!*base)
+        return GPUNN_ERROR_OUT_OF_MEMORY;
+    result->data = *base + ((unsigned char *)output->host.data - output->host_base);
+    return gpunn_memory_transfer(context, output->device_base, output->bytes, *base);
+}
+
+static gpunn_status examine(const verify_job *job, gpunn_context *context,
+                            const gpunn_tensor *result, unsigned char *const *base,
                             verify_verdict *verdict)
 {
-    const verify_buffer *output = &job->operand[0];
-    gpunn_status status = gpunn_memory_transfer(context, output->device_base, output->bytes, base);
-    if (status != GPUNN_OK)
-        return status;
-    gpunn_tensor result = output->host;
-    result.data = base + ((unsigned char *)output->host.data - output->host_base);
     verdict->passed = true;
-    job->judge(job, &result, gpunn_context_last_method(context), verdict);
+    job->judge(job, result, gpunn_context_last_method(context), verdict);
 
-    if (!job->may_vary)
-        status = launch(job, context, 1);
-    if (!job->may_vary && status == GPUNN_OK)
-        status = compare(context, output, base, "a second call gave other bits", verdict);
-    for (int i = 1; i < VERIFY_MAX_OPERANDS && status == GPUNN_OK; i++)
-        if (job->operand[i].context)
-            status = compare(context, &job->operand[i], job->operand[i].host_base,
-                             "an input was changed", verdict);
-    if (!only_elements_changed(output, &result, base))
-        reject(verdict, "memory outside the output was written");
+    gpunn_status status = job->may_vary ? GPUNN_OK : launch(job, context, false);
+    for (int i = 0; i < VERIFY_MAX_OPERANDS && status == GPUNN_OK; i++) {
+        const verify_buffer *buffer = &job->operand[i];
+        if (base[i] && !job->may_vary)
+            status = compare(context, buffer, base[i], "a second call gave other bits", verdict);
+        else if (!base[i] && buffer->context)
+            status = compare(context, buffer, buffer->host_base, "an input was changed", verdict);
+        if (base[i] && !only_elements_changed(buffer, &result[i], base[i]))
+            reject(verdict, "memory outside the output was written");
+    }
     return status;
 }
 
 gpunn_status verify_job_run(const verify_job *job, gpunn_context *context, verify_verdict *verdict)
 {
     *verdict = (verify_verdict){0};
-    gpunn_status status = launch(job, context, VERIFY_MAX_OPERANDS);
-    if (status != GPUNN_OK)
-        return status;
-    unsigned char *base = malloc(job->operand[0].bytes);
-    status = base ? examine(job, context, base, verdict) : GPUNN_ERROR_OUT_OF_MEMORY;
-    free(base);
+    gpunn_tensor result[VERIFY_MAX_OPERANDS];
+    unsigned char *base[VERIFY_MAX_OPERANDS] = {0};
+    gpunn_status status = launch(job, context, true);
+    for (int i = 0; i < VERIFY_MAX_OPERANDS && status == GPUNN_OK; i++) {
+        result[i] = job->operand[i].host;
+        if (is_output(job, i))
+            status = download(context, &job->operand[i], &base[i], &result[i]);
+    }
+    if (status == GPUNN_OK)
+        status = examine(job, context, result, base, verdict);
+    for (int i = 0; i < VERIFY_MAX_OPERANDS; i++)
+        free(base[i]);
     return status;
 }
 

@@ -20,7 +20,8 @@ typedef enum gpunn_type {
     GPUNN_I8 = 7, /* the integer types are for gpunn_copy */
     GPUNN_U8 = 8,
     GPUNN_I16 = 9,
-    GPUNN_U16 = 10
+    GPUNN_U16 = 10,
+    GPUNN_I32 = 11 /* also labels, pivots and statuses */
 } gpunn_type;
 
 /* The function that a GEMM or a convolution applies last. Each passes NaN on. */

@@ -6,9 +6,10 @@
 
 #include <string.h>
 
-static gpunn_status plan_new(gpunn_context *context, const gn_problem *problem, bool for_capture,
+static gpunn_status plan_new(gpunn_context *context, gn_problem *problem, bool for_capture,
                              gn_cached_plan **entry)
 {
+    gn_problem_complete(problem);
     GN_TRY(gn_problem_validate(problem));
     char text[GN_MESSAGE_SIZE] = "";
     if (context->mode == GPUNN_MODE_FROZEN || context->settings.log_level >= GPUNN_LOG_INFO)
@@ -21,7 +22,7 @@ static gpunn_status plan_new(gpunn_context *context, const gn_problem *problem, 
     gn_plan *plan = NULL;
     int mode = gn_device_relax_capture(&context->device);
     gpunn_status status = GPUNN_OK;
-    if (gn_tensor_count(&problem->operand[GN_OUTPUT]) > 0)
+    if (!gn_problem_is_empty(problem))
         status = gn_planner_choose(context, problem, &plan, choice);
     if (status == GPUNN_OK)
         status = gn_plan_cache_add(context, problem, for_capture, plan, choice, entry);
@@ -31,7 +32,7 @@ static gpunn_status plan_new(gpunn_context *context, const gn_problem *problem, 
     return status;
 }
 
-static gpunn_status find_plan(gpunn_context *context, const gn_problem *problem, bool capturing,
+static gpunn_status find_plan(gpunn_context *context, gn_problem *problem, bool capturing,
                               gn_cached_plan **entry)
 {
     *entry = gn_plan_cache_find(context, problem, false);
@@ -49,25 +50,37 @@ static bool extents_meet(const void *first, gn_extent first_extent, const void *
            distance > first_extent.begin - second_extent.end;
 }
 
+/* Refuses any operand that shares memory with this output, unless it is in place. */
+static gpunn_status check_output(const gn_request *request, const gn_cached_plan *entry, int output)
+{
+    const gn_operation *operation = request->operation;
+    const gpunn_tensor *written = request->operand[output];
+    for (int i = 0; i < entry->problem.operand_count; i++) {
+        const gpunn_tensor *other = request->operand[i];
+        if (entry->extent[i].end != 0 && gn_problem_owner(&entry->problem, i) != output &&
+            extents_meet(written->data, entry->extent[output], other->data, entry->extent[i]) &&
+            gn_tensors_overlap(written, other))
+            return gn_invalid("%s overlaps %s, but an output may not share memory with %s",
+                              operation->operand_names[output], operation->operand_names[i],
+                              gn_operation_writes(operation, i) ? "another" : "an input");
+    }
+    return GPUNN_OK;
+}
+
 static gpunn_status check_pointers(const gpunn_context *context, const gn_request *request,
                                    const gn_cached_plan *entry, void *const *data)
 {
     const char *const *names = request->operation->operand_names;
-    const gpunn_tensor *output = request->operand[GN_OUTPUT];
-    for (int i = 0; i < GN_MAX_OPERANDS; i++) {
-        const gpunn_tensor *tensor = request->operand[i];
-        gn_extent extent = entry->extent[i];
-        if (!tensor || extent.end == 0)
+    for (int i = 0; i < entry->problem.operand_count; i++) {
+        if (entry->extent[i].end == 0)
             continue;
-        if (!tensor->data)
+        if (!data[i])
             return gn_invalid("the data of %s is NULL", names[i]);
-        GN_TRY(gn_device_check_memory(&context->device, tensor->data, extent, names[i]));
-        if (i != GN_OUTPUT && !entry->problem.in_place[i] &&
-            extents_meet(data[GN_OUTPUT], entry->extent[GN_OUTPUT], tensor->data, extent) &&
-            gn_tensors_overlap(output, tensor))
-            return gn_invalid("%s overlaps %s, but an output may not share memory with an input",
-                              names[GN_OUTPUT], names[i]);
+        GN_TRY(gn_device_check_memory(&context->device, data[i], entry->extent[i], names[i]));
     }
+    for (int i = 0; i < entry->problem.operand_count; i++)
+        if (gn_operation_writes(request->operation, i) && entry->extent[i].end != 0)
+            GN_TRY(check_output(request, entry, i));
     return GPUNN_OK;
 }
 
@@ -77,7 +90,8 @@ static gpunn_status gather_pointers(const gpunn_context *context, const gn_reque
 {
     unsigned epoch = gn_memory_epoch();
     bool same = entry->checked_epoch == epoch;
-    for (int i = 0; i < GN_MAX_OPERANDS; i++) {
+    memset(data, 0, sizeof entry->checked);
+    for (int i = 0; i < entry->problem.operand_count; i++) {
         data[i] = request->operand[i] ? request->operand[i]->data : NULL;
         same &= data[i] == entry->checked[i];
     }
@@ -105,6 +119,7 @@ static gpunn_status call(gpunn_context *context, const gn_request *request)
         GN_TRY(gather_pointers(context, request, entry, arguments.data));
         memcpy(arguments.alpha, request->alpha, sizeof arguments.alpha);
         memcpy(arguments.beta, request->beta, sizeof arguments.beta);
+        memcpy(arguments.scalar, request->scalar, sizeof arguments.scalar);
         arguments.workspace =
             entry->plan->workspace ? gn_workspace_take(&context->device, capturing) : NULL;
         GN_TRY(gn_plan_run(context, entry->plan, &arguments));

@@ -27,7 +27,8 @@ typedef struct bench {
     double best_seconds;
 } bench;
 
-/* Zeros run faster than real data, so operands hold a repeating pattern of values in (-1, 1). */
+/* Zeros run faster than real data, so operands hold a repeating pattern of values in (-1, 1).
+ * Indices are 0, which is in range. */
 static gpunn_status fill(const gn_device *device, gpunn_type type, size_t bytes, char *memory)
 {
     union {
@@ -40,7 +41,9 @@ static gpunn_status fill(const gn_device *device, gpunn_type type, size_t bytes,
     for (size_t i = 0; i < PATTERN_BYTES / part; i++) {
         state = state * 1664525 + 1013904223;
         float value = (float)(int32_t)state * 0x1p-31F;
-        if (part == 8)
+        if (type == GPUNN_I32)
+            pattern.single[i] = 0;
+        else if (part == 8)
             pattern.wide[i] = value;
         else if (part == 4)
             pattern.single[i] = value;
@@ -57,8 +60,9 @@ static gpunn_status fill(const gn_device *device, gpunn_type type, size_t bytes,
 static gpunn_status make_operand(bench *trial, const gn_problem *problem, int index)
 {
     gn_extent extent = gn_tensor_extent(&problem->operand[index]);
-    for (int i = 0; index == GN_OUTPUT && i < GN_MAX_OPERANDS; i++) {
-        gn_extent shared = problem->in_place[i] ? gn_tensor_extent(&problem->operand[i]) : extent;
+    for (int i = 0; i < problem->operand_count; i++) {
+        gn_extent shared =
+            gn_problem_owner(problem, i) == index ? gn_tensor_extent(&problem->operand[i]) : extent;
         extent = (gn_extent){GN_MIN(extent.begin, shared.begin), GN_MAX(extent.end, shared.end)};
     }
     int64_t start = gn_round_up(-extent.begin, GN_WORKSPACE_ALIGNMENT) +
@@ -85,14 +89,15 @@ static int count_sets(const gn_device *device, const gn_problem *problem)
 static gpunn_status prepare(bench *trial, const gn_problem *problem)
 {
     trial->sets = count_sets(&trial->context->device, problem);
-    for (int i = 0; i < GN_MAX_OPERANDS; i++) {
-        if (problem->in_place[i]) {
-            trial->arguments.data[i] = trial->arguments.data[GN_OUTPUT];
-            trial->pitch[i] = trial->pitch[GN_OUTPUT];
-        } else if (gn_problem_has(problem, i)) {
+    for (int i = 0; i < problem->operand_count; i++)
+        if (gn_problem_has(problem, i) && !problem->in_place[i])
             GN_TRY(make_operand(trial, problem, i));
-        }
+    for (int i = 0; i < problem->operand_count; i++) {
+        trial->arguments.data[i] = trial->arguments.data[gn_problem_owner(problem, i)];
+        trial->pitch[i] = trial->pitch[gn_problem_owner(problem, i)];
     }
+    for (int i = 0; i < GN_MAX_SCALARS; i++)
+        trial->arguments.scalar[i] = 0.5;
     trial->arguments.alpha[0] = problem->unscaled ? 1 : 0.5;
     trial->arguments.beta[0] = problem->reads_output ? 0.5 : 0;
     GN_TRY(gpunn_event_create(trial->context, &trial->start));

@@ -11,9 +11,10 @@
 #include <gpunn/context.h>
 
 enum {
-    GN_OUTPUT = 0, /* the operand that an operation writes */
-    GN_MAX_OPERANDS = 5,
+    GN_OUTPUT = 0, /* the operand that every operation writes */
+    GN_MAX_OPERANDS = 12,
     GN_MAX_OPTIONS = 20,
+    GN_MAX_SCALARS = 3,
     GN_MAX_ALIGNMENT = 16,
     GN_WORKSPACE_ALIGNMENT = 256
 };
@@ -26,15 +27,17 @@ typedef enum gn_device_kind {
 typedef struct gn_operation gn_operation;
 typedef struct gn_plan gn_plan;
 
-/* Everything that a plan may depend on. It is hashed and compared as bytes. */
+/* Everything that a plan may depend on. It is hashed and compared as bytes, up to the end of
+ * the last operand that is present. */
 typedef struct gn_problem {
     const gn_operation *operation;
     size_t workspace_limit;
     gpunn_precision precision;
+    uint8_t operand_count;                 /* all from this one on are absent */
     bool reads_output;                     /* beta is not 0 */
     bool unscaled;                         /* alpha is 1 */
     uint8_t alignment[GN_MAX_OPERANDS];    /* of `data`, in bytes, up to GN_MAX_ALIGNMENT */
-    bool in_place[GN_MAX_OPERANDS];        /* this input starts at the output's address */
+    bool in_place[GN_MAX_OPERANDS];        /* this input starts at its output's address */
     int64_t option[GN_MAX_OPTIONS];        /* the operation's own, indexed by its own enum */
     gpunn_tensor operand[GN_MAX_OPERANDS]; /* without data; an absent one has type 0 */
 } gn_problem;
@@ -42,8 +45,9 @@ typedef struct gn_problem {
 /* What may change between runs of one plan. */
 typedef struct gn_arguments {
     void *data[GN_MAX_OPERANDS];
-    double alpha[2], beta[2]; /* real and imaginary */
-    void *workspace;          /* plan->workspace bytes, aligned to GN_WORKSPACE_ALIGNMENT */
+    double alpha[2], beta[2];      /* real and imaginary */
+    double scalar[GN_MAX_SCALARS]; /* the operation's own, on which no plan depends */
+    void *workspace;               /* plan->workspace bytes, aligned to GN_WORKSPACE_ALIGNMENT */
 } gn_arguments;
 
 /* One way to do an operation: one file and one row of the operation's table. On a GPU the
@@ -92,13 +96,18 @@ struct gn_operation {
     const char *operand_names[GN_MAX_OPERANDS];
     int required;
 
-    /* Bit i: input i may start at the output's address. `validate` checks that the layouts fit. */
+    /* Bit i: operand i is written, as GN_OUTPUT is. It may be read too. */
+    unsigned also_writes;
+
+    /* Bit i: input i may start at the address of the output in_place_of[i], which is GN_OUTPUT
+     * unless it is set. `validate` checks that the layouts fit. */
     unsigned may_be_in_place;
+    uint8_t in_place_of[GN_MAX_OPERANDS];
 
     /* Checks shapes, types and options. Each tensor has passed gn_tensor_check. */
     gpunn_status (*validate)(const gn_problem *problem);
 
-    /* In order of preference, ending with NULL. None is asked about an empty output. */
+    /* In order of preference, ending with NULL. None is asked when every output is empty. */
     const gn_method *const *methods;
 };
 
@@ -108,6 +117,7 @@ typedef struct gn_request {
     const gpunn_tensor *operand[GN_MAX_OPERANDS];
     int64_t option[GN_MAX_OPTIONS];
     double alpha[2], beta[2];
+    double scalar[GN_MAX_SCALARS];
 } gn_request;
 
 /* Every operation, ending with NULL. */
@@ -130,12 +140,22 @@ static inline void *gn_stand_in(int slot, size_t alignment)
                     GN_MIN(alignment, GN_MAX_ALIGNMENT)); // NOLINT(performance-no-int-to-ptr)
 }
 
+static inline bool gn_operation_writes(const gn_operation *operation, int index)
+{
+    return index == GN_OUTPUT || (operation->also_writes >> index & 1);
+}
+
+/* The output whose memory this operand shares, or else the operand itself. */
+static inline int gn_problem_owner(const gn_problem *problem, int index)
+{
+    return problem->in_place[index] ? problem->operation->in_place_of[index] : index;
+}
+
 /* The problem's operand with a stand-in of its own alignment, for a child's request. */
 static inline gpunn_tensor gn_problem_operand(const gn_problem *problem, int index)
 {
     gpunn_tensor tensor = problem->operand[index];
-    tensor.data =
-        gn_stand_in(problem->in_place[index] ? GN_OUTPUT : index, problem->alignment[index]);
+    tensor.data = gn_stand_in(gn_problem_owner(problem, index), problem->alignment[index]);
     return tensor;
 }
 

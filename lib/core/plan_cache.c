@@ -3,6 +3,7 @@
 
 #include "core/context.h"
 #include "core/planner.h"
+#include "core/problem.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,13 +17,14 @@ struct gn_plan_cache {
 
 static gn_cached_plan **bucket_of(struct gn_plan_cache *cache, const gn_problem *problem)
 {
-    return &cache->bucket[XXH3_64bits(problem, sizeof *problem) % GN_PLAN_CACHE_SIZE];
+    return &cache->bucket[XXH3_64bits(problem, gn_problem_size(problem)) % GN_PLAN_CACHE_SIZE];
 }
 
 static bool matches(const gn_cached_plan *entry, const gn_problem *problem, bool for_capture)
 {
-    // NOLINTNEXTLINE(*-memory-comparison,cert-*): gn_problem_build zeroes the padding
-    return entry->for_capture == for_capture && !memcmp(&entry->problem, problem, sizeof *problem);
+    return entry->for_capture == for_capture &&
+           // NOLINTNEXTLINE(*-memory-comparison,cert-*): gn_problem_build zeroes the padding
+           !memcmp(&entry->problem, problem, gn_problem_size(problem));
 }
 
 gn_cached_plan *gn_plan_cache_find(gpunn_context *context, const gn_problem *problem,

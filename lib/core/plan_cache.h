@@ -13,7 +13,7 @@ typedef struct gn_cached_plan {
     gn_problem problem;
     bool for_capture; /* stands in, during capture, for a plan that synchronises */
     bool pinned;
-    gn_plan *plan; /* NULL when the output is empty */
+    gn_plan *plan; /* NULL when every output is empty */
     gn_extent extent[GN_MAX_OPERANDS];
 
     /* The pointers of the latest call, which passed their checks while gn_memory_epoch was this. */

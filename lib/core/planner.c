@@ -143,6 +143,7 @@ gpunn_status gn_plan_child(gpunn_context *context, gn_plan *parent, const gn_pro
 {
     gn_problem part;
     GN_TRY(gn_problem_build(request, problem->precision, workspace_limit, &part));
+    gn_problem_complete(&part);
     GN_TRY(gn_problem_validate(&part));
     gn_selection selection = gn_selection_make(context, &part, true);
     char refusals[GN_MESSAGE_SIZE] = "";

@@ -9,7 +9,11 @@ gpunn_status gn_problem_build(const gn_request *request, gpunn_precision precisi
                               size_t workspace_limit, gn_problem *problem)
 {
     const gn_operation *operation = request->operation;
-    memset(problem, 0, sizeof *problem);
+    int count = GN_MAX_OPERANDS;
+    while (count > GN_MAX(operation->required, 1) && !request->operand[count - 1])
+        count--;
+    memset(problem, 0, offsetof(gn_problem, operand) + (size_t)count * sizeof(gpunn_tensor));
+    problem->operand_count = (uint8_t)count;
     problem->operation = operation;
     problem->workspace_limit = workspace_limit;
     problem->precision = precision;
@@ -17,8 +21,7 @@ gpunn_status gn_problem_build(const gn_request *request, gpunn_precision precisi
     problem->unscaled = request->alpha[0] == 1 && request->alpha[1] == 0;
     memcpy(problem->option, request->option, sizeof problem->option);
 
-    const gpunn_tensor *output = request->operand[GN_OUTPUT];
-    for (int i = 0; i < GN_MAX_OPERANDS; i++) {
+    for (int i = 0; i < count; i++) {
         const gpunn_tensor *given = request->operand[i];
         if (!given && (i == GN_OUTPUT || i < operation->required))
             return gn_invalid("%s is NULL", operation->operand_names[i]);
@@ -35,10 +38,30 @@ gpunn_status gn_problem_build(const gn_request *request, gpunn_precision precisi
         }
         uintptr_t address = (uintptr_t)given->data | GN_MAX_ALIGNMENT;
         problem->alignment[i] = (uint8_t)(address & -address);
-        problem->in_place[i] = (operation->may_be_in_place >> i & 1) &&
+        const gpunn_tensor *output = request->operand[operation->in_place_of[i]];
+        problem->in_place[i] = (operation->may_be_in_place >> i & 1) && output &&
                                (given == output || (given->data && given->data == output->data));
     }
     return GPUNN_OK;
+}
+
+void gn_problem_complete(gn_problem *problem)
+{
+    size_t size = gn_problem_size(problem);
+    memset((char *)problem + size, 0, sizeof *problem - size);
+}
+
+static bool is_written(const gn_problem *problem, int index)
+{
+    return gn_operation_writes(problem->operation, index) && gn_problem_has(problem, index);
+}
+
+bool gn_problem_is_empty(const gn_problem *problem)
+{
+    for (int i = 0; i < problem->operand_count; i++)
+        if (is_written(problem, i) && gn_tensor_count(&problem->operand[i]) > 0)
+            return false;
+    return true;
 }
 
 gpunn_status gn_problem_validate(const gn_problem *problem)
@@ -55,11 +78,13 @@ gpunn_status gn_problem_validate(const gn_problem *problem)
                               part, gpunn_type_name(tensor->type));
     }
     GN_TRY(problem->operation->validate(problem));
-    const gpunn_tensor *output = &problem->operand[GN_OUTPUT];
-    if (gn_tensor_overlaps_itself(output))
-        return gn_invalid("%s overlaps itself: its shape is %s and its strides are %s",
-                          names[GN_OUTPUT], gn_shape_print(output->shape, output->rank).text,
-                          gn_shape_print(output->strides, output->rank).text);
+    for (int i = 0; i < problem->operand_count; i++) {
+        const gpunn_tensor *output = &problem->operand[i];
+        if (is_written(problem, i) && gn_tensor_overlaps_itself(output))
+            return gn_invalid("%s overlaps itself: its shape is %s and its strides are %s",
+                              names[i], gn_shape_print(output->shape, output->rank).text,
+                              gn_shape_print(output->strides, output->rank).text);
+    }
     return GPUNN_OK;
 }
 

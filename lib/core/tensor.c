@@ -20,6 +20,7 @@ static const struct {
     [GPUNN_U8] = {1, "u8", "u8"},
     [GPUNN_I16] = {2, "i16", "i16"},
     [GPUNN_U16] = {2, "u16", "u16"},
+    [GPUNN_I32] = {4, "i32", "i32"},
 };
 
 static const gpunn_tensor invalid_tensor = {.rank = -1};

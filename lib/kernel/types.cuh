@@ -24,6 +24,7 @@ using i8 = int8_t;
 using u8 = uint8_t;
 using i16 = int16_t;
 using u16 = uint16_t;
+using i32 = int32_t;
 
 // Aligned to its parts only, as in C.
 template <class Part> struct complex {

@@ -100,7 +100,7 @@ void gn_map_lay_out(const gn_problem *problem, gn_map_layout *layout)
         gpunn_type type = problem->operand[index].type;
         gn_tensor_broadcast(type ? &problem->operand[index] : &absent, output,
                             &layout->operand[index]);
-        wide |= type == GPUNN_F64 || type == GPUNN_COMPLEX_F64;
+        wide |= type == GPUNN_F64 || type == GPUNN_COMPLEX_F64 || type == GPUNN_I32;
     }
     order_axes(layout);
     find_transposition(layout);

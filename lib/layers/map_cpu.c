@@ -30,6 +30,7 @@ typedef struct map_tile {
 /* A tile of any type but f64, which is never converted. */
 typedef union tile_buffer {
     float f32[TILE_PARTS];
+    int32_t i32[TILE];
     uint16_t u16[TILE];
     int16_t i16[TILE];
     uint8_t u8[TILE];

@@ -30,6 +30,9 @@ static void NAME(widen)(gpunn_type type, size_t count, const tile_buffer *restri
     case GPUNN_U16:
         EACH(to[i] = from->u16[i]);
         break;
+    case GPUNN_I32:
+        EACH(to[i] = (REAL)from->i32[i]);
+        break;
     default:
         EACH(to[i] = from->f32[i]);
     }
@@ -62,6 +65,9 @@ static void NAME(narrow)(gpunn_type type, size_t count, const REAL *restrict fro
         break;
     case GPUNN_U16:
         EACH(to->u16[i] = (uint16_t)NAME(saturate)(from[i], 0, UINT16_MAX));
+        break;
+    case GPUNN_I32:
+        EACH(to->i32[i] = NAME(saturate)(from[i], INT32_MIN, INT32_MAX));
         break;
     default:
         EACH(to->f32[i] = (float)from[i]);

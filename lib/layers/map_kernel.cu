@@ -12,7 +12,7 @@
 // compile-check: 50-999 TILED=0 WIDTH=4 COPIES=0 OUTPUT=bf16 INPUT=f32 BEFORE=bf16 BIAS=bf16 RESIDUAL=bf16 VALUE=f32 ACTIVATION=2
 // compile-check: 50-999 TILED=0 WIDTH=1 COPIES=0 OUTPUT=complex_f32 INPUT=complex_f64 BEFORE=complex_f32 BIAS=u8 RESIDUAL=absent VALUE=complex_f64 ACTIVATION=0
 // compile-check: 50-999 TILED=0 WIDTH=1 COPIES=0 OUTPUT=f64 INPUT=absent BEFORE=absent BIAS=absent RESIDUAL=absent VALUE=f64 ACTIVATION=3
-// compile-check: 50-999 TILED=1 WIDTH=1 COPIES=0 OUTPUT=i8 INPUT=f64 BEFORE=absent BIAS=absent RESIDUAL=absent VALUE=f64 ACTIVATION=0
+// compile-check: 50-999 TILED=1 WIDTH=1 COPIES=0 OUTPUT=i8 INPUT=f64 BEFORE=absent BIAS=i32 RESIDUAL=absent VALUE=f64 ACTIVATION=0
 // compile-check: 50-999 TILED=1 WIDTH=1 COPIES=0 OUTPUT=f16 INPUT=f64 BEFORE=f16 BIAS=f16 RESIDUAL=absent VALUE=f64 ACTIVATION=1
 // clang-format on
 #include "kernel/types.cuh"
@@ -71,6 +71,11 @@ template <class T, class Real> DEVICE T to_element(T, Real value)
         Real clamped = fmin(fmax(value, Real(lowest)), Real(lowest + count - 1));
         return isnan(value) ? T(0) : T(int(rint(clamped)));
     }
+}
+
+template <class Real> DEVICE i32 to_element(i32, Real value)
+{
+    return isnan(value) ? 0 : __double2int_rn(value); // which saturates
 }
 
 template <class Real> DEVICE f16 to_element(f16, Real value)
