@@ -110,7 +110,9 @@ START_TEST(any_strides_and_epilogue)
     spec.params.beta = draw(&seed, 2) ? 0 : 1.5;
     if (pass <= VERIFY_CONV_DATA_GRAD && draw(&seed, 4)) {
         conv_add_terms(&spec, draw(&seed, 2));
-        spec.params.activation = (gpunn_activation)draw(&seed, 4);
+        spec.params.activation = (gpunn_activation)(draw(&seed, 4) + _i / 16 % 2 * 4);
+        spec.params.slope = 0.1;
+        spec.params.residual_last = _i % 3 == 0;
         if (spec.residual.type && draw(&seed, 3) == 0) /* one row, for all the others too */
             spec.residual = gpunn_tensor_vector(NULL, spec.residual.type,
                                                 spec.residual.shape[spec.residual.rank - 1]);

@@ -79,7 +79,7 @@ static void judge_map(const verify_job *job, const gpunn_tensor *result, const c
             sum += term;
             slack += 4 * epsilon * cabs(term);
         }
-        sum = CMPLX(verify_activate(creal(sum), own->r.activation), cimag(sum));
+        sum = CMPLX(verify_activate(creal(sum), own->r.activation, 0), cimag(sum));
         verify_set(&bounds, 0, sum - CMPLX(slack, slack));
         verify_set(&bounds, 1, sum + CMPLX(slack, slack));
         double complex got = verify_get(result, verify_offset(result, index));

@@ -90,7 +90,10 @@ static void random_epilogue(verify_gemm_spec *spec, int type, uint64_t *state)
         params->conjugate_a = (int)(verify_random(state) % 2);
         params->conjugate_b = (int)(verify_random(state) % 2);
     } else {
-        params->activation = (gpunn_activation)(verify_random(state) % 4);
+        uint64_t bits = verify_random(state);
+        params->activation = (gpunn_activation)(bits % (GPUNN_MISH + 1));
+        params->slope = 0.1;
+        params->residual_last = (int)(bits >> 8 & 1);
     }
     int64_t m = spec->c.shape[spec->c.rank - 2];
     int64_t n = spec->c.shape[spec->c.rank - 1];
@@ -233,7 +236,7 @@ void test_register(void)
     test_add_devices(strides_and_epilogues, COUNT(types));
     test_add_devices(batches_broadcast, COUNT(types));
     test_add_devices(zero_alpha_reads_no_factor, COUNT(types));
-    test_add_devices(activations_pass_nan_on, 12);
+    test_add_devices(activations_pass_nan_on, 4 * GPUNN_MISH);
     test_add_devices(workspace_stays_under_its_limit, COUNT(types));
     test_add_devices(wrong_shapes_and_types_are_named, 1);
 }

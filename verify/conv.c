@@ -231,7 +231,12 @@ static void judge_output(void *user, int64_t position)
         .before = element(&view->before, at),
         .added = {element(&view->bias, at), element(&view->residual, at)},
         .activation = view->spec->params.activation,
+        .slope = view->spec->params.slope,
     };
+    if (view->spec->params.residual_last) {
+        epilogue.last = creal(epilogue.added[1]);
+        epilogue.added[1] = 0;
+    }
     verify_tally_add(&state->tally, position, &sum, &epilogue, element(&view->result, at));
 }
 

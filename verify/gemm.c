@@ -91,7 +91,12 @@ static void judge_output(void *user, int64_t position)
         .before = element(&at[VERIFY_GEMM_C], row, column),
         .added = {element(&at[VERIFY_GEMM_BIAS], row, column)},
         .activation = params->activation,
+        .slope = params->slope,
     };
+    if (params->residual_last && params->activation && params->beta != 0) {
+        epilogue.last = params->beta * creal(epilogue.before);
+        epilogue.beta = 0;
+    }
     double complex result = element(&at[OPERANDS], row, column);
     verify_tally_add(&judge->tally, position, &sum, &epilogue, result);
     if (judge->job->spec.exact && result != sum.plain)

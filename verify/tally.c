@@ -55,8 +55,16 @@ void verify_sum_add_complex(verify_sum *sum, double complex a, double complex b)
     sum->length += 2;
 }
 
-double verify_activate(double value, gpunn_activation activation)
+double verify_activate(double value, gpunn_activation activation, double slope)
 {
+    if (activation == GPUNN_LEAKY_RELU)
+        return value < 0 ? slope * value : value;
+    if (activation == GPUNN_SIGMOID)
+        return 1 / (1 + exp(-value));
+    if (activation == GPUNN_TANH)
+        return tanh(value);
+    if (activation == GPUNN_MISH)
+        return value * tanh(log1p(exp(value)));
     if (activation == GPUNN_RELU)
         return value < 0 ? 0 : value;
     if (activation == GPUNN_GELU)
@@ -74,7 +82,8 @@ static double complex apply(const verify_epilogue *epilogue, double complex sum,
         return epilogue->alpha * sum + epilogue->beta * before + added;
     return verify_activate(creal(epilogue->alpha) * creal(sum) +
                                creal(epilogue->beta) * creal(before) + creal(added),
-                           epilogue->activation);
+                           epilogue->activation, epilogue->slope) +
+           epilogue->last;
 }
 
 /* (K + 16) u S + K tiny, carried through the epilogue and the rounding of the output. */
@@ -100,8 +109,11 @@ static double bound_of(const verify_tally *tally, const verify_sum *sum,
     }
     if (bare)
         return output.unit == inner.unit ? bound : bound + output.unit * terms + output.tiny;
-    /* No activation has a slope above 1.13. A separate epilogue rounds the output twice. */
-    return 1.13 * (bound + (3 * output.unit + 8 * inner.unit) * terms) + 4 * output.tiny;
+    /* Only a leaky ReLU can be steeper than 1.13. A separate epilogue rounds the output twice. */
+    double steepest =
+        epilogue->activation == GPUNN_LEAKY_RELU ? fmax(fabs(epilogue->slope), 1) : 1.13;
+    terms += fabs(epilogue->last) + (epilogue->activation == GPUNN_SIGMOID);
+    return steepest * (bound + (3 * output.unit + 8 * inner.unit) * terms) + 4 * output.tiny;
 }
 
 static bool is_finite(double complex value)
@@ -136,6 +148,11 @@ void verify_tally_add(verify_tally *tally, int64_t position, const verify_sum *s
         tally->squared_error += squared(result - exact);
         tally->squared_plain_error += squared(plain - exact);
         tally->squared_norm += squared(exact);
+        /* A bounded function shrinks the norm by more than the sums' errors. */
+        if (epilogue->activation == GPUNN_SIGMOID || epilogue->activation == GPUNN_TANH)
+            tally->squared_norm += epilogue->alpha != 0 && is_finite(sum->exact)
+                                       ? squared(epilogue->alpha * sum->exact)
+                                       : 0;
         if (epilogue->alpha != 0 && sum->length > 0)
             tally->squared_typical += squared(epilogue->alpha * sum->magnitude) / sum->length;
     }

@@ -12,12 +12,14 @@ typedef struct verify_sum {
     int64_t length;
 } verify_sum;
 
-/* What follows the sum: activation(alpha * sum + beta * before + added). */
+/* What follows the sum: activation(alpha * sum + beta * before + added) + last. */
 typedef struct verify_epilogue {
     double complex alpha, beta;
     double complex before;   /* ignored when beta is 0 */
     double complex added[2]; /* bias and residual */
     gpunn_activation activation;
+    double slope;
+    double last; /* a residual that is added after the activation */
 } verify_epilogue;
 
 /* Set the first four fields and leave the rest 0. */
@@ -35,7 +37,7 @@ typedef struct verify_tally {
 void verify_sum_add(verify_sum *sum, double a, double b);
 void verify_sum_add_complex(verify_sum *sum, double complex a, double complex b);
 
-double verify_activate(double value, gpunn_activation activation);
+double verify_activate(double value, gpunn_activation activation, double slope);
 
 /* Adds the output at row-major `position`, checking its own error bound and its Inf or NaN. */
 void verify_tally_add(verify_tally *tally, int64_t position, const verify_sum *sum,

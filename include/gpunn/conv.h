@@ -31,13 +31,15 @@ typedef struct gpunn_conv_params {
     const gpunn_tensor *bias;     /* a vector with one entry for each channel of the result */
     const gpunn_tensor *residual; /* broadcasts to the result's shape */
     gpunn_activation activation;
+    double slope;      /* of GPUNN_LEAKY_RELU */
+    int residual_last; /* nonzero: add the residual after the activation */
 } gpunn_conv_params;
 
 /* clang-format off */
 #define GPUNN_CONV_INIT \
     {sizeof(gpunn_conv_params), {1, 1, 1}, {1, 1, 1}, {0, 0, 0}, \
      {GPUNN_PAD_SYMMETRIC, GPUNN_PAD_SYMMETRIC, GPUNN_PAD_SYMMETRIC}, 1, 1, 0, NULL, NULL, \
-     GPUNN_IDENTITY}
+     GPUNN_IDENTITY, 0.01, 0}
 /* clang-format on */
 
 /* Writes the `rank` entries of the output's shape. Each spatial one is

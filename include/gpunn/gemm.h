@@ -12,10 +12,13 @@ typedef struct gpunn_gemm_params {
     int conjugate_a, conjugate_b;
     const gpunn_tensor *bias; /* of c's type; broadcasts to c, so a vector holds one per column */
     gpunn_activation activation;
+    double slope;      /* of GPUNN_LEAKY_RELU */
+    int residual_last; /* nonzero: add beta * c after the activation */
 } gpunn_gemm_params;
 
 /* clang-format off */
-#define GPUNN_GEMM_INIT {sizeof(gpunn_gemm_params), 1, 0, 0, 0, 0, 0, NULL, GPUNN_IDENTITY}
+#define GPUNN_GEMM_INIT \
+    {sizeof(gpunn_gemm_params), 1, 0, 0, 0, 0, 0, NULL, GPUNN_IDENTITY, 0.01, 0}
 /* clang-format on */
 
 /* c = activation(alpha * a b + beta * c + bias), for a [..., m, k], b [..., k, n], c [..., m, n].

@@ -24,12 +24,16 @@ typedef enum gpunn_type {
     GPUNN_I32 = 11 /* also labels, pivots and statuses */
 } gpunn_type;
 
-/* The function that a GEMM or a convolution applies last. Each passes NaN on. */
+/* A function of one element, alone or fused into another call. Each passes NaN on. */
 typedef enum gpunn_activation {
     GPUNN_IDENTITY = 0,
     GPUNN_RELU = 1,
     GPUNN_GELU = 2, /* the erf form */
-    GPUNN_SILU = 3
+    GPUNN_SILU = 3,
+    GPUNN_LEAKY_RELU = 4, /* slope * x below 0 */
+    GPUNN_SIGMOID = 5,
+    GPUNN_TANH = 6,
+    GPUNN_MISH = 7 /* x tanh(log(1 + exp(x))) */
 } gpunn_activation;
 
 /* Element (i, j, ...) lies at data + i * strides[0] + j * strides[1] + ..., counted in elements.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "conv/launch.h"
-#include "kernel/types.cuh"
+#include "kernel/activation.cuh"
 
 using Sum = wide_t<TYPE>;
 using Index = INDEX;
@@ -73,12 +73,6 @@ DEVICE place place_of(const gn_conv &conv, const gn_conv_strides &stored, Index 
             offset(conv.residual)};
 }
 
-// Out of line, since a tile would otherwise hold 64 copies of erfc.
-__device__ __attribute__((noinline)) inline Sum activate_smoothly(Sum value, int activation)
-{
-    return activate(value, activation);
-}
-
 DEVICE void finish(const gn_conv_launch &p, const place &where, Sum sum)
 {
     Sum value = Sum(p.alpha) * sum;
@@ -86,12 +80,8 @@ DEVICE void finish(const gn_conv_launch &p, const place &where, Sum sum)
         value += Sum(p.beta) * load_sum(p.result, where.stored);
     if (p.bias)
         value += load_sum(p.bias, where.bias);
-    if (p.residual)
-        value += load_sum(p.residual, where.residual);
-    if (p.conv.activation == RELU)
-        value = activate(value, RELU);
-    else if (p.conv.activation != IDENTITY)
-        value = activate_smoothly(value, p.conv.activation);
+    value = activate(p.conv.activation, value,
+                     p.residual ? load_sum(p.residual, where.residual) : Sum(-0.0));
     static_cast<TYPE *>(p.result)[where.stored] = narrow<TYPE>(value);
 }
 

@@ -63,7 +63,8 @@ const gn_operation gn_conv_bias_grad_operation = {
 static gpunn_status read_params(const gpunn_conv_params *given, gpunn_conv_params *params)
 {
     *params = (gpunn_conv_params)GPUNN_CONV_INIT;
-    return gn_params_read(given, sizeof *params, "GPUNN_CONV_INIT", params, sizeof *params);
+    return gn_params_read(given, offsetof(gpunn_conv_params, slope), "GPUNN_CONV_INIT", params,
+                          sizeof *params);
 }
 
 static void set_geometry(const gpunn_conv_params *params, int rank, int64_t *option)
@@ -87,10 +88,12 @@ static gpunn_status call(gpunn_context *context, const gn_operation *operation,
     gn_request request = {
         .operation = operation,
         .operand = {result, source, second, params.bias, params.residual},
-        .option[GN_CONV_ACTIVATION] = params.activation,
         .alpha = {params.alpha},
         .beta = {params.beta},
     };
+    gn_activation_store(
+        (gn_activation){params.activation, params.residual_last && params.residual, params.slope},
+        &request.option[GN_CONV_ACTIVATION]);
     if (source && second)
         set_geometry(&params, source->rank, request.option);
     bool fixed = params.alpha == 0 || (second && second->type == GPUNN_F16);

@@ -4,6 +4,7 @@
 
 #include "conv/geometry.h"
 #include "core/context.h"
+#include "layers/activation.h"
 
 #include <gpunn/conv.h>
 
@@ -23,11 +24,11 @@ enum {
     GN_CONV_PAD = GN_CONV_DILATION + GN_CONV_AXES,
     GN_CONV_PAD_END = GN_CONV_PAD + GN_CONV_AXES,
     GN_CONV_GROUPS = GN_CONV_PAD_END + GN_CONV_AXES,
-    GN_CONV_ACTIVATION,
+    GN_CONV_ACTIVATION, /* by gn_activation_store */
 
     /* The bits of alpha where a plan depends on its value, and otherwise of 1.0. That is when it is
      * 0, and for f16, where cuDNN must apply it before the sum is rounded and can overflow. */
-    GN_CONV_ALPHA
+    GN_CONV_ALPHA = GN_CONV_ACTIVATION + GN_ACTIVATION_OPTIONS
 };
 
 extern const gn_operation gn_conv_operation, gn_conv_data_grad_operation,

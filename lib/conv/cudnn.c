@@ -96,7 +96,9 @@ static bool has_epilogue(const gn_problem *problem)
 static bool can_fuse(const gn_cudnn_task *task)
 {
     const gn_problem *problem = task->problem;
-    bool can = has_epilogue(problem) && problem->unscaled && !problem->reads_output &&
+    gn_activation activation = gn_activation_load(&problem->option[GN_CONV_ACTIVATION]);
+    bool can = has_epilogue(problem) && activation.kind <= GPUNN_SILU &&
+               !activation.residual_last && problem->unscaled && !problem->reads_output &&
                problem->operation == &gn_conv_operation &&
                is_ready(&task->tensor[GN_OUTPUT], task->channels_last);
     for (int index = GN_CONV_BIAS; index <= GN_CONV_RESIDUAL; index++)
@@ -206,10 +208,11 @@ static gpunn_status plan_staging(gpunn_context *context, const gn_cudnn_task *ta
                     [GN_MAP_BIAS] = tensor[GN_CONV_BIAS].type ? &tensor[GN_CONV_BIAS] : NULL,
                     [GN_MAP_RESIDUAL] =
                         tensor[GN_CONV_RESIDUAL].type ? &tensor[GN_CONV_RESIDUAL] : NULL},
-        .option[GN_MAP_ACTIVATION] = problem->option[GN_CONV_ACTIVATION],
         .alpha = {state->scales ? 1 : 2},
         .beta = {problem->reads_output},
     };
+    gn_activation_store(gn_activation_load(&problem->option[GN_CONV_ACTIVATION]),
+                        &epilogue.option[GN_MAP_ACTIVATION]);
     return gn_plan_child(context, plan, problem, &epilogue, 0, &result->staging);
 }
 

@@ -146,7 +146,7 @@ gn_conv gn_conv_describe(const gn_problem *problem)
     int64_t groups = problem->option[GN_CONV_GROUPS];
 
     gn_conv conv = start_from(target, roles.pass, groups);
-    conv.activation = (int)problem->option[GN_CONV_ACTIVATION];
+    conv.activation = gn_activation_load(&problem->option[GN_CONV_ACTIVATION]);
     conv.source_channels = source->shape[1] / groups;
     conv.source = strides_of(source, 1, groups);
     conv.filter = strides_of(filter, 0, groups);

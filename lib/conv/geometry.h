@@ -10,7 +10,7 @@
 #ifndef GN_CONV_GEOMETRY_H
 #define GN_CONV_GEOMETRY_H
 
-#include "kernel/base.h"
+#include "kernel/activation.h"
 
 #ifdef __CUDACC_RTC__
 #define GN_CONV_INLINE __device__ __forceinline__
@@ -51,7 +51,7 @@ typedef struct gn_conv {
     gn_conv_axis axis[GN_CONV_AXES];
     gn_conv_strides source, filter, target, bias, residual;
     gn_conv_pass pass;
-    int activation;
+    gn_activation activation;
 } gn_conv;
 
 /* One axis of a sweep. At position j < count, tap t < taps multiplies

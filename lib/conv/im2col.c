@@ -327,7 +327,7 @@ static void gather(job *work)
     scaled.arguments.alpha[0] = 1;
     scaled.arguments.beta[0] = 0;
     bool bare = !arguments->data[GN_CONV_BIAS] && !arguments->data[GN_CONV_RESIDUAL] &&
-                conv->activation == GPUNN_IDENTITY;
+                conv->activation.kind == GPUNN_IDENTITY;
     gn_plane filter = {0};
     if (work->depth > 0 && !filter_in_place(work, &filter))
         move_filter(work, filter);

@@ -5,12 +5,10 @@
 
 #define REAL float
 #define NAME(function) function##_f32
-#define MATH(function) function##f
 #include "conv/lines_math.h"
 
 #define REAL double
 #define NAME(function) function##_f64
-#define MATH(function) function
 #include "conv/lines_math.h" // NOLINT(readability-duplicate-include)
 
 gn_lines gn_lines_start(const gn_conv *conv, gpunn_type type, const gn_arguments *arguments)
@@ -46,9 +44,10 @@ void gn_lines_finish(const gn_lines *lines, const gn_conv_index *first, const gn
         lines->math->scale(count, lines->arguments.alpha[0], sums);
     add_operand(lines, GN_OUTPUT, result, lines->arguments.beta[0], first, step, count, sums);
     add_operand(lines, GN_CONV_BIAS, &conv->bias, 1, first, step, count, sums);
-    add_operand(lines, GN_CONV_RESIDUAL, &conv->residual, 1, first, step, count, sums);
-    if (conv->activation != GPUNN_IDENTITY)
-        lines->math->activate(count, conv->activation, sums);
+    bool last = conv->activation.residual_last;
+    add_operand(lines, GN_CONV_RESIDUAL, &conv->residual, !last, first, step, count, sums);
+    lines->math->activate(count, &conv->activation, sums);
+    add_operand(lines, GN_CONV_RESIDUAL, &conv->residual, last, first, step, count, sums);
     void *to = gn_lines_element(lines, GN_OUTPUT, gn_conv_offset(first, result));
     if (to != sums)
         lines->math->narrow(lines->type, sums, count, to, gn_conv_offset(step, result));

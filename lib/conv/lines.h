@@ -27,7 +27,7 @@ typedef struct gn_line_math {
                   int64_t row_stride);
     void (*narrow)(gpunn_type type, const void *from, int64_t count, void *to, int64_t stride);
     void (*scale)(int64_t count, double factor, void *values);
-    void (*activate)(int64_t count, int activation, void *values);
+    void (*activate)(int64_t count, const gn_activation *activation, void *values);
     void (*add_scaled)(int64_t count, double factor, const void *terms, void *sums);
     void (*add_products)(int64_t count, const void *first, const void *second, void *sums);
     double (*dot)(int64_t count, const void *first, const void *second);

@@ -1,5 +1,5 @@
-/* A gn_line_math. lines.c includes this once for each wide type, with REAL, NAME(function) and
- * MATH(libm function) defined. It uses vector types, since -O2 leaves such loops scalar. */
+/* A gn_line_math. lines.c includes this once for each wide type, with REAL and NAME(function)
+ * defined. It uses vector types, since -O2 leaves such loops scalar. */
 
 typedef REAL NAME(vector) __attribute__((vector_size(16), aligned(sizeof(REAL)), may_alias));
 
@@ -59,17 +59,9 @@ static void NAME(scale)(int64_t count, double factor, void *values)
         ((REAL *)values)[i] *= (REAL)factor;
 }
 
-static void NAME(activate)(int64_t count, int activation, void *values)
+static void NAME(activate)(int64_t count, const gn_activation *activation, void *values)
 {
-    REAL *value = values;
-    for (REAL *end = value + count; value < end; value++) {
-        if (activation == GPUNN_RELU) /* a table, since a branch on the sign is a coin toss */
-            *value = (REAL[]){*value, 0}[*value < 0];
-        else if (activation == GPUNN_GELU)
-            *value *= MATH(erfc)(*value * (REAL)-M_SQRT1_2) / 2;
-        else
-            *value /= 1 + MATH(exp)(-*value);
-    }
+    NAME(gn_activate)(activation, (size_t)count, values);
 }
 
 static void NAME(add_scaled)(int64_t count, double factor, const void *terms, void *sums)
@@ -141,4 +133,3 @@ static const gn_line_math NAME(math) = {
 #undef VECTOR
 #undef REAL
 #undef NAME
-#undef MATH

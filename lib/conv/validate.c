@@ -107,10 +107,8 @@ static gpunn_status check_epilogue(const gn_problem *problem)
 {
     const gpunn_tensor *result = &problem->operand[GN_OUTPUT];
     const gpunn_tensor *residual = &problem->operand[GN_CONV_RESIDUAL];
-    long long activation = problem->option[GN_CONV_ACTIVATION];
     gpunn_tensor spread;
-    if (activation < GPUNN_IDENTITY || activation > GPUNN_SILU)
-        return gn_invalid("the activation is %lld, which is no gpunn_activation", activation);
+    GN_TRY(gn_activation_check(&problem->option[GN_CONV_ACTIVATION]));
     if (gn_problem_has(problem, GN_CONV_BIAS))
         GN_TRY(check_channel_vector(problem, GN_CONV_BIAS, GN_OUTPUT));
     if (gn_problem_has(problem, GN_CONV_RESIDUAL) &&

@@ -14,9 +14,10 @@ gpunn_status gn_gemm_plan_epilogue(gpunn_context *context, gn_plan *plan, const 
         .operation = &gn_map_operation,
         .operand =
             {[GN_OUTPUT] = &c, [GN_MAP_INPUT] = &c, [GN_MAP_BIAS] = adds_bias ? &bias : NULL},
-        .option = {[GN_MAP_ACTIVATION] = problem->option[GN_GEMM_ACTIVATION]},
         .alpha = {1},
     };
+    gn_activation_store(gn_activation_load(&problem->option[GN_GEMM_ACTIVATION]),
+                        &request.option[GN_MAP_ACTIVATION]);
     return gn_plan_child(context, plan, problem, &request, 0, epilogue);
 }
 

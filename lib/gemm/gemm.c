@@ -35,9 +35,7 @@ static gpunn_status validate_types(const gn_problem *problem)
     if (bias && bias != c)
         return gn_invalid("the bias has type %s, but must have c's type, %s", gpunn_type_name(bias),
                           gpunn_type_name(c));
-    if (activation < GPUNN_IDENTITY || activation > GPUNN_SILU)
-        return gn_invalid("the activation is %" PRId64 ", which is not a gpunn_activation",
-                          activation);
+    GN_TRY(gn_activation_check(&problem->option[GN_GEMM_ACTIVATION]));
     if (activation != GPUNN_IDENTITY && gn_type_is_complex(c))
         return gn_invalid("c has type %s, but an activation needs a real type", gpunn_type_name(c));
     return GPUNN_OK;
@@ -94,8 +92,8 @@ gpunn_status gpunn_gemm(gpunn_context *context, const gpunn_gemm_params *params,
                         const gpunn_tensor *a, const gpunn_tensor *b, const gpunn_tensor *c)
 {
     gpunn_gemm_params given = GPUNN_GEMM_INIT;
-    GN_TRY(gn_finish(
-        __func__, gn_params_read(params, sizeof given, "GPUNN_GEMM_INIT", &given, sizeof given)));
+    GN_TRY(gn_finish(__func__, gn_params_read(params, offsetof(gpunn_gemm_params, slope),
+                                              "GPUNN_GEMM_INIT", &given, sizeof given)));
     bool is_complex = c && gn_type_is_complex(c->type);
     if (!is_complex && (given.alpha_imag != 0 || given.beta_imag != 0))
         return gn_invalid("%s: alpha_imag is %g and beta_imag is %g, but c is not complex",
@@ -103,12 +101,14 @@ gpunn_status gpunn_gemm(gpunn_context *context, const gpunn_gemm_params *params,
     gn_request request = {
         .operation = &gn_gemm_operation,
         .operand = {c, a, b, given.bias},
-        .option = {[GN_GEMM_ACTIVATION] = given.activation,
-                   [GN_GEMM_CONJUGATE_A] = is_complex && given.conjugate_a,
+        .option = {[GN_GEMM_CONJUGATE_A] = is_complex && given.conjugate_a,
                    [GN_GEMM_CONJUGATE_B] = is_complex && given.conjugate_b,
                    [GN_GEMM_ZERO_ALPHA] = given.alpha == 0 && given.alpha_imag == 0},
         .alpha = {given.alpha, given.alpha_imag},
         .beta = {given.beta, given.beta_imag},
     };
+    gn_activation_store(
+        (gn_activation){given.activation, given.residual_last && given.beta != 0, given.slope},
+        &request.option[GN_GEMM_ACTIVATION]);
     return gn_call(context, &request);
 }

@@ -4,11 +4,12 @@
 
 #include "core/context.h"
 #include "gemm/product.h"
+#include "layers/activation.h"
 
 /* Options. The operands are GN_GEMM_C, GN_GEMM_A, GN_GEMM_B and GN_GEMM_BIAS. */
 enum {
-    GN_GEMM_ACTIVATION,
-    GN_GEMM_CONJUGATE_A,
+    GN_GEMM_ACTIVATION, /* by gn_activation_store; the residual is beta * c */
+    GN_GEMM_CONJUGATE_A = GN_ACTIVATION_OPTIONS,
     GN_GEMM_CONJUGATE_B,
     GN_GEMM_ZERO_ALPHA
 };
@@ -76,7 +77,7 @@ typedef struct gn_storage {
 
 gn_storage gn_product_storage(const gn_product *product, int operand);
 
-/* Declines unless a, b and c all have a storage, with 32-bit sizes. */
+/* Declines unless a, b and c all have a storage, with 32-bit sizes, and beta * c is added first. */
 gpunn_status gn_product_check_storage(const gn_product *product);
 
 /* The power of two, up to 16 bytes, that divides the start of each row or column of a matrix. */

@@ -68,7 +68,7 @@ gn_product gn_product_of(const gn_problem *problem)
         .reads_output = problem->reads_output,
         .is_bare = problem->unscaled && !problem->reads_output &&
                    !problem->option[GN_GEMM_ACTIVATION] && !gn_problem_has(problem, GN_GEMM_BIAS),
-        .activation = (int32_t)problem->option[GN_GEMM_ACTIVATION],
+        .activation = gn_activation_load(&problem->option[GN_GEMM_ACTIVATION]),
     };
     product.matrix[GN_GEMM_A].conjugate = (int32_t)problem->option[GN_GEMM_CONJUGATE_A];
     product.matrix[GN_GEMM_B].conjugate = (int32_t)problem->option[GN_GEMM_CONJUGATE_B];
@@ -141,6 +141,8 @@ gn_storage gn_product_storage(const gn_product *product, int operand)
 
 gpunn_status gn_product_check_storage(const gn_product *product)
 {
+    if (product->activation.residual_last)
+        return gn_decline("it cannot add beta * c after the activation");
     if (GN_MAX(GN_MAX(product->m, product->n), product->k) > INT32_MAX)
         return gn_decline("an axis is too long for it");
     for (int i = 0; i < GN_GEMM_BIAS; i++) {

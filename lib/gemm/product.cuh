@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gemm/product.h"
-#include "kernel/types.cuh"
+#include "kernel/activation.cuh"
 
 // The rows of a or the columns of b, from `first` on, as a loader for fma_tile.
 template <class Input, bool ALONG_K> struct matrix_lines {
@@ -40,12 +40,6 @@ template <class Input, bool ALONG_K> struct matrix_lines {
         return conjugated ? conjugate(value) : value;
     }
 };
-
-// A call keeps the code of the transcendental activations out of unrolled loops.
-template <class Sum> __device__ __noinline__ Sum activate_apart(Sum value, int activation)
-{
-    return activate(value, activation);
-}
 
 // Finishes and stores the outputs of one matrix of the batch, counted from a corner.
 template <class Output> struct matrix_output {
@@ -95,14 +89,12 @@ template <class Output> struct matrix_output {
         if (is_bare)
             return;
         each([&](Sum &value) { value = alpha * value; });
-        if (product.reads_output)
-            add(GN_GEMM_C, data, beta);
         if (product.matrix[GN_GEMM_BIAS].data)
             add(GN_GEMM_BIAS, bias, scalar<Sum>::from(one));
-        if (product.activation > RELU)
-            each([&](Sum &value) { value = activate_apart(value, product.activation); });
-        else if (product.activation == RELU)
-            each([&](Sum &value) { value = activate(value, RELU); });
+        activate(product.activation, reinterpret_cast<Sum(&)[ROWS * COLUMNS]>(values), [&] {
+            if (product.reads_output)
+                add(GN_GEMM_C, data, beta);
+        });
     }
 
     // Finishes and stores one output.

@@ -2,7 +2,7 @@
 #ifndef GN_GEMM_PRODUCT_H
 #define GN_GEMM_PRODUCT_H
 
-#include "kernel/base.h"
+#include "kernel/activation.h"
 
 enum {
     GN_GEMM_C,
@@ -26,9 +26,10 @@ typedef struct gn_product {
     int64_t batch;                           /* the product of batch_shape */
     int64_t batch_shape[GN_GEMM_BATCH_AXES]; /* fastest first; unused axes have length 1 */
     int32_t batch_rank;
-    int32_t reads_output, activation;
+    int32_t reads_output;
     int32_t is_bare; /* an output is just its sum */
     int32_t swapped; /* this is the transpose of the caller's product */
+    gn_activation activation;
     double alpha[2], beta[2];
     gn_matrix matrix[GN_GEMM_OPERANDS];
 } gn_product;

@@ -63,7 +63,8 @@ static bool needs_copy(const gpunn_context *context, const gn_problem *problem, 
 {
     const gn_matrix *matrix = &self->product.matrix[operand];
     gn_storage storage = gn_product_storage(&self->product, operand);
-    if (!storage.form || storage.leading > INT32_MAX)
+    if (!storage.form || storage.leading > INT32_MAX ||
+        (operand == GN_GEMM_C && self->product.activation.residual_last))
         return true;
     if (context->device.kind == GN_CPU)
         return gn_type_is_half(problem->operand[operand].type);
@@ -73,13 +74,15 @@ static bool needs_copy(const gpunn_context *context, const gn_problem *problem, 
            is_padded(self, row_axis[operand]) || is_padded(self, column_axis[operand]);
 }
 
-/* On a GPU, when there is arithmetic enough to repay the copies and their launches. */
+/* On a GPU, when there is arithmetic enough to repay the copies and their launches, or when
+ * cuBLASLt cannot go without them. */
 static bool preferred(const gpunn_context *context, const gn_problem *problem)
 {
     (void)context;
     gn_product product = gn_product_of(problem);
-    return GN_MIN(GN_MIN(product.m, product.n), product.k) >= 256 &&
-           gn_product_operations(&product) >= 3e9;
+    return product.activation.residual_last ||
+           (GN_MIN(GN_MIN(product.m, product.n), product.k) >= 256 &&
+            gn_product_operations(&product) >= 3e9);
 }
 
 static int64_t block_length(const state *self, int axis, int edge)
@@ -200,7 +203,7 @@ static gpunn_status plan_map(gpunn_context *context, const gn_problem *problem, 
         request.operand[GN_OUTPUT] = &block;
         request.operand[GN_MAP_INPUT] = &copy;
         request.operand[GN_MAP_BIAS] = bias.type ? &bias : NULL;
-        request.option[GN_MAP_ACTIVATION] = self->product.activation;
+        gn_activation_store(self->product.activation, &request.option[GN_MAP_ACTIVATION]);
         request.beta[0] = problem->reads_output;
     }
     return gn_plan_child(context, plan, problem, &request, 0, &self->map[operand][edge]);
@@ -225,7 +228,7 @@ static gpunn_status plan_product(gpunn_context *context, const gn_problem *probl
         !self->side[GN_GEMM_B].packed && self->product.matrix[GN_GEMM_B].conjugate;
     if (!self->side[GN_GEMM_C].packed) {
         request.operand[GN_GEMM_BIAS] = tensors[GN_GEMM_BIAS].type ? &tensors[GN_GEMM_BIAS] : NULL;
-        request.option[GN_GEMM_ACTIVATION] = self->product.activation;
+        gn_activation_store(self->product.activation, &request.option[GN_GEMM_ACTIVATION]);
         request.beta[0] = problem->reads_output;
     }
     size_t room =

@@ -1,4 +1,4 @@
-// Element types for kernels, their conversions, and the activations.
+// Element types for kernels, and their conversions.
 #pragma once
 
 #include "kernel/base.h"
@@ -134,30 +134,6 @@ template <class Part> struct scalar<complex<Part>> {
 template <class T, int LENGTH> struct alignas(sizeof(T) * LENGTH) pack {
     T item[LENGTH];
 };
-
-// The values of gpunn_activation.
-enum : int {
-    IDENTITY,
-    RELU,
-    GELU,
-    SILU
-};
-
-template <class T> DEVICE T activate(T value, int activation)
-{
-    if (activation == RELU)
-        return value < T(0) ? T(0) : value;
-    if (activation == GELU) // erfc keeps its relative accuracy on the negative side
-        return T(0.5) * value * erfc(value * T(-0.70710678118654752440));
-    if (activation == SILU)
-        return value / (T(1) + exp(-value));
-    return value;
-}
-
-template <class Part> DEVICE complex<Part> activate(complex<Part> value, int /*activation*/)
-{
-    return value;
-}
 
 template <class T> DEVICE T shuffle_xor(T value, int distance)
 {

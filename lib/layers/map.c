@@ -35,9 +35,7 @@ static gpunn_status validate(const gn_problem *problem)
 {
     gpunn_type type = problem->operand[GN_OUTPUT].type;
     int64_t activation = problem->option[GN_MAP_ACTIVATION];
-    if (activation < GPUNN_IDENTITY || activation > GPUNN_SILU)
-        return gn_invalid("the activation is %lld, which is no gpunn_activation",
-                          (long long)activation);
+    GN_TRY(gn_activation_check(&problem->option[GN_MAP_ACTIVATION]));
     if (activation != GPUNN_IDENTITY && gn_type_is_complex(type))
         return gn_invalid("an activation needs a real destination, not %s", gpunn_type_name(type));
     for (int index = GN_MAP_INPUT; index < GN_MAP_OPERANDS; index++)
@@ -104,6 +102,13 @@ void gn_map_lay_out(const gn_problem *problem, gn_map_layout *layout)
     }
     order_axes(layout);
     find_transposition(layout);
+
+    layout->activation = gn_activation_load(&problem->option[GN_MAP_ACTIVATION]);
+    layout->last_term = -1;
+    if (layout->activation.residual_last && gn_problem_has(problem, GN_MAP_RESIDUAL))
+        layout->last_term = GN_MAP_RESIDUAL;
+    else if (layout->activation.residual_last && problem->reads_output)
+        layout->last_term = GN_OUTPUT;
 
     bool has_imaginary = gn_type_is_complex(output->type);
     layout->arithmetic = wide ? GPUNN_F64 : GPUNN_F32;

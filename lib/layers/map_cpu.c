@@ -17,8 +17,7 @@ typedef struct map_state {
     gn_map_layout layout;
     int64_t tile_rows, tile_columns;
     int64_t size[GN_MAP_OPERANDS];          /* of an element */
-    int terms[GN_MAP_OPERANDS], term_count; /* the operands that are summed, in order */
-    gpunn_activation activation;
+    int terms[GN_MAP_OPERANDS], term_count; /* the operands that are summed first, in order */
     bool conjugates, unscaled;
 } map_state;
 
@@ -197,7 +196,6 @@ static gpunn_status plan_cpu(gpunn_context *context, const gn_problem *problem, 
     map_state *state = plan->state;
     const gn_map_layout *layout = &state->layout;
     gn_map_lay_out(problem, &state->layout);
-    state->activation = (gpunn_activation)problem->option[GN_MAP_ACTIVATION];
     state->conjugates = problem->option[GN_MAP_CONJUGATE] && gn_type_is_complex(layout->arithmetic);
     state->unscaled = problem->unscaled;
 
@@ -205,7 +203,8 @@ static gpunn_status plan_cpu(gpunn_context *context, const gn_problem *problem, 
     for (size_t position = 0; position < GN_COUNT(order); position++) {
         int index = order[position];
         state->size[index] = (int64_t)gpunn_type_size(layout->operand[index].type);
-        if (index == GN_OUTPUT ? problem->reads_output : gn_problem_has(problem, index))
+        if (index != layout->last_term &&
+            (index == GN_OUTPUT ? problem->reads_output : gn_problem_has(problem, index)))
             state->terms[state->term_count++] = index;
     }
 

@@ -94,16 +94,6 @@ static void NAME(add)(size_t count, const REAL *restrict term, REAL *restrict su
     EACH(sum[i] += term[i]);
 }
 
-static void NAME(activate)(gpunn_activation activation, size_t count, REAL *values)
-{
-    if (activation == GPUNN_RELU)
-        EACH(values[i] = values[i] < 0 ? 0 : values[i]);
-    else if (activation == GPUNN_GELU)
-        EACH(values[i] *= MATH(erfc)(values[i] * (REAL)-M_SQRT1_2) / 2);
-    else if (activation == GPUNN_SILU)
-        EACH(values[i] /= 1 + MATH(exp)(-values[i]));
-}
-
 /* Reads one operand's tile as values of the arithmetic type. */
 static void NAME(load)(const map_state *state, const map_tile *tile, int index, REAL *values)
 {
@@ -150,7 +140,13 @@ static void NAME(map_tile)(const map_state *state, const map_tile *tile,
         if (position > 0)
             NAME(add)(count, term, sum);
     }
-    NAME(activate)(state->activation, count, sum);
+    NAME(gn_activate)(&state->layout.activation, whole_lanes(count), sum);
+    if (state->layout.last_term >= 0) {
+        NAME(load)(state, tile, state->layout.last_term, term);
+        if (state->layout.last_term == GN_OUTPUT)
+            NAME(scale)((double[]){arguments->beta[0], 0}, count, term);
+        NAME(add)(count, term, sum);
+    }
 
     if (part_type(type) == REAL_TYPE) {
         scatter(state, tile, sum);

@@ -116,6 +116,7 @@ static gpunn_status plan_kernel(gpunn_context *context, const gn_problem *proble
     p->rows = layout.operand[GN_OUTPUT].shape[layout.row];
     p->conjugates = problem->option[GN_MAP_CONJUGATE] != 0;
     p->alpha[0] = 1;
+    p->slope = layout.activation.slope;
 
     unsigned tile_bytes = choose_tile(&layout, p);
     int width = tile_bytes ? 1 : choose_width(problem, &layout);
@@ -139,12 +140,12 @@ static gpunn_status plan_kernel(gpunn_context *context, const gn_problem *proble
     char macros[256];
     snprintf(macros, sizeof macros,
              "TILED=%d WIDTH=%d COPIES=%d OUTPUT=%s INPUT=%s BEFORE=%s BIAS=%s RESIDUAL=%s "
-             "VALUE=%s ACTIVATION=%d",
+             "VALUE=%s ACTIVATION=%d LAST=%d",
              tile_bytes != 0, width, layout.copies, type_name(&layout, GN_OUTPUT),
              type_name(&layout, GN_MAP_INPUT),
              problem->reads_output ? type_name(&layout, GN_OUTPUT) : "absent",
              type_name(&layout, GN_MAP_BIAS), type_name(&layout, GN_MAP_RESIDUAL),
-             gn_type_kernel_name(layout.arithmetic), (int)problem->option[GN_MAP_ACTIVATION]);
+             gn_type_kernel_name(layout.arithmetic), layout.activation.kind, layout.last_term);
     return gn_kernel_get(context, "layers/map_kernel.cu", macros, "map", MAP_THREADS, tile_bytes,
                          &state->kernel);
 }

@@ -5,17 +5,18 @@
 // memory, and writes it along the output's.
 //
 // OUTPUT, INPUT, BEFORE (the output as a term), BIAS and RESIDUAL are types, or `absent`. VALUE is
-// the type of the arithmetic, and COPIES=1 moves bits without any.
+// the type of the arithmetic, and COPIES=1 moves bits without any. LAST is the operand that is
+// added after the ACTIVATION, or -1.
 //
 // clang-format off
-// compile-check: 50-999 TILED=0 WIDTH=8 COPIES=1 OUTPUT=f16 INPUT=f16 BEFORE=absent BIAS=absent RESIDUAL=absent VALUE=f32 ACTIVATION=0
-// compile-check: 50-999 TILED=0 WIDTH=4 COPIES=0 OUTPUT=bf16 INPUT=f32 BEFORE=bf16 BIAS=bf16 RESIDUAL=bf16 VALUE=f32 ACTIVATION=2
-// compile-check: 50-999 TILED=0 WIDTH=1 COPIES=0 OUTPUT=complex_f32 INPUT=complex_f64 BEFORE=complex_f32 BIAS=u8 RESIDUAL=absent VALUE=complex_f64 ACTIVATION=0
-// compile-check: 50-999 TILED=0 WIDTH=1 COPIES=0 OUTPUT=f64 INPUT=absent BEFORE=absent BIAS=absent RESIDUAL=absent VALUE=f64 ACTIVATION=3
-// compile-check: 50-999 TILED=1 WIDTH=1 COPIES=0 OUTPUT=i8 INPUT=f64 BEFORE=absent BIAS=i32 RESIDUAL=absent VALUE=f64 ACTIVATION=0
-// compile-check: 50-999 TILED=1 WIDTH=1 COPIES=0 OUTPUT=f16 INPUT=f64 BEFORE=f16 BIAS=f16 RESIDUAL=absent VALUE=f64 ACTIVATION=1
+// compile-check: 50-999 TILED=0 WIDTH=8 COPIES=1 OUTPUT=f16 INPUT=f16 BEFORE=absent BIAS=absent RESIDUAL=absent VALUE=f32 ACTIVATION=0 LAST=-1
+// compile-check: 50-999 TILED=0 WIDTH=4 COPIES=0 OUTPUT=bf16 INPUT=f32 BEFORE=bf16 BIAS=bf16 RESIDUAL=bf16 VALUE=f32 ACTIVATION=2 LAST=3
+// compile-check: 50-999 TILED=0 WIDTH=1 COPIES=0 OUTPUT=complex_f32 INPUT=complex_f64 BEFORE=complex_f32 BIAS=u8 RESIDUAL=absent VALUE=complex_f64 ACTIVATION=0 LAST=-1
+// compile-check: 50-999 TILED=0 WIDTH=1 COPIES=0 OUTPUT=f64 INPUT=absent BEFORE=absent BIAS=absent RESIDUAL=absent VALUE=f64 ACTIVATION=3 LAST=-1
+// compile-check: 50-999 TILED=1 WIDTH=1 COPIES=0 OUTPUT=i8 INPUT=f64 BEFORE=absent BIAS=i32 RESIDUAL=absent VALUE=f64 ACTIVATION=0 LAST=-1
+// compile-check: 50-999 TILED=1 WIDTH=1 COPIES=0 OUTPUT=f16 INPUT=f64 BEFORE=f16 BIAS=f16 RESIDUAL=absent VALUE=f64 ACTIVATION=1 LAST=0
 // clang-format on
-#include "kernel/types.cuh"
+#include "kernel/activation.cuh"
 #include "layers/map_kernel.h"
 
 struct absent {
@@ -112,24 +113,30 @@ template <class Value, class Input, class Before, class Bias, class Residual>
 DEVICE OUTPUT compute(const map_parameters &p, Input input, Before before, Bias bias,
                       Residual residual)
 {
-    Value sum = {};
+    constexpr bool early_before = present<Before> && LAST != OUT;
+    Value sum = {}, last = {};
     if constexpr (present<Input>) {
         sum = to_value(Value(), input);
         sum = scaled(scalar<Value>::from(p.alpha), p.conjugates ? conjugate(sum) : sum);
     }
     if constexpr (present<Before>) {
         Value term = scaled(scalar<Value>::from(p.beta), to_value(Value(), before));
-        sum = present<Input> ? sum + term : term;
+        (LAST == OUT ? last : sum) = present<Input> && early_before ? sum + term : term;
     }
     if constexpr (present<Bias>) {
         Value term = to_value(Value(), bias);
-        sum = present<Input> || present<Before> ? sum + term : term;
+        sum = present<Input> || early_before ? sum + term : term;
     }
     if constexpr (present<Residual>) {
         Value term = to_value(Value(), residual);
-        sum = present<Input> || present<Before> || present<Bias> ? sum + term : term;
+        if (LAST == ADDED_RESIDUAL)
+            last = term;
+        else
+            sum = present<Input> || early_before || present<Bias> ? sum + term : term;
     }
-    return to_element(OUTPUT(), activate(sum, ACTIVATION));
+    if constexpr (ACTIVATION != GN_IDENTITY)
+        sum = activation_at(ACTIVATION, Value(p.slope), sum);
+    return to_element(OUTPUT(), LAST >= 0 ? sum + last : sum);
 }
 
 // Returns position % steps and leaves position / steps.

@@ -23,7 +23,7 @@ typedef struct map_axis {
 
 typedef struct map_parameters {
     void *data[MAP_OPERANDS];
-    double alpha[2], beta[2];
+    double alpha[2], beta[2], slope;
     int64_t work;          /* packs or tiles */
     int64_t columns, rows; /* the lengths of the first two axes */
     int rank;

@@ -16,6 +16,8 @@ typedef struct gn_map_layout {
     bool transposes; /* the input's fastest axis is not the output's, and has been moved to `row` */
     bool copies;     /* the output is the input, bit for bit */
     gpunn_type arithmetic; /* f32 or f64, and complex if the output is */
+    gn_activation activation;
+    int last_term; /* the operand that is added after the activation, or -1 */
 } gn_map_layout;
 
 void gn_map_lay_out(const gn_problem *problem, gn_map_layout *layout);
