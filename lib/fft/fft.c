@@ -1,37 +1,6 @@
 /* The public Fourier transforms: their rules and their methods. */
 #include "fft/fft.h"
 
-static gpunn_status check_axis_count(int64_t count)
-{
-    if (count < 1 || count > GPUNN_FFT_MAX_AXES)
-        return gn_invalid("axis_count is %lld, but a transform has 1 to %d axes", (long long)count,
-                          GPUNN_FFT_MAX_AXES);
-    return GPUNN_OK;
-}
-
-static gpunn_status validate_options(const gn_problem *problem)
-{
-    int64_t norm = problem->option[GN_FFT_NORM];
-    if (norm < GPUNN_NORM_BACKWARD || norm > GPUNN_NORM_FORWARD)
-        return gn_invalid("norm is %lld, which is no gpunn_fft_norm", (long long)norm);
-
-    int rank = problem->operand[GN_FFT_INPUT].rank;
-    int64_t count = problem->option[GN_FFT_AXIS_COUNT];
-    GN_TRY(check_axis_count(count));
-    if (count > rank)
-        return gn_invalid("axis_count is %d, but the input has rank %d", (int)count, rank);
-    for (int index = 0; index < count; index++) {
-        int64_t axis = problem->option[GN_FFT_AXES + index];
-        if (axis < -rank || axis >= rank)
-            return gn_invalid("axes[%d] is %lld, but the input has rank %d", index, (long long)axis,
-                              rank);
-        for (int other = 0; other < index; other++)
-            if (gn_fft_axis(problem, other) == gn_fft_axis(problem, index))
-                return gn_invalid("axes names axis %d twice", gn_fft_axis(problem, index));
-    }
-    return GPUNN_OK;
-}
-
 static gpunn_status validate_types(const gn_problem *problem, gn_fft_kind kind)
 {
     static const gpunn_type complex_types[] = {GPUNN_COMPLEX_F32, GPUNN_COMPLEX_F64};
@@ -76,43 +45,15 @@ static gpunn_status validate_shapes(const gn_problem *problem, gn_fft_kind kind,
     return GPUNN_OK;
 }
 
-static gpunn_status validate_in_place(const gn_problem *problem, gn_fft_kind kind, int halved)
-{
-    const gpunn_tensor *input = &problem->operand[GN_FFT_INPUT];
-    const gpunn_tensor *output = &problem->operand[GN_OUTPUT];
-    const gpunn_tensor *signal = &problem->operand[gn_fft_signal_side(kind)];
-    const gpunn_tensor *spectrum = signal == input ? output : input;
-    bool fits = !gn_tensor_overlaps_itself(spectrum);
-    for (int axis = 0; axis < signal->rank; axis++) {
-        if (signal->shape[axis] == 1)
-            continue;
-        if (axis == halved)
-            fits &= signal->strides[axis] == 1 && spectrum->strides[axis] == 1;
-        else
-            fits &= signal->strides[axis] == spectrum->strides[axis] * (halved < 0 ? 1 : 2);
-    }
-    if (fits)
-        return GPUNN_OK;
-    return gn_invalid(
-        "the output overlaps the input, and their strides are %s and %s; in place, %s",
-        gn_shape_print(output->strides, output->rank).text,
-        gn_shape_print(input->strides, input->rank).text,
-        halved < 0 ? "they must be equal"
-                   : "both need 1 on the halved axis, the real tensor's others must be "
-                     "twice the complex one's, and rows padded to n / 2 + 1 pairs");
-}
-
 static gpunn_status validate(const gn_problem *problem)
 {
     gn_fft_kind kind = (gn_fft_kind)problem->option[GN_FFT_KIND];
-    GN_TRY(validate_options(problem));
+    GN_TRY(gn_fft_check_options(problem));
     GN_TRY(validate_types(problem, kind));
     int last = gn_fft_axis(problem, (int)problem->option[GN_FFT_AXIS_COUNT] - 1);
     int halved = gn_fft_is_real(kind) ? last : -1;
     GN_TRY(validate_shapes(problem, kind, halved));
-    if (problem->in_place[GN_FFT_INPUT] && gn_tensor_count(&problem->operand[GN_OUTPUT]) != 0)
-        return validate_in_place(problem, kind, halved);
-    return GPUNN_OK;
+    return gn_fft_check_in_place(problem, halved);
 }
 
 static const gn_method *const methods[] = {&gn_fft_fftw, &gn_fft_cufft, NULL};
@@ -131,6 +72,18 @@ const gn_operation gn_fft_operations[GN_FFT_KINDS] = {
     [GN_IRFFT] = OPERATION("gpunn_irfft"),
 };
 
+gn_request gn_fft_request(gn_fft_kind kind, gpunn_fft_norm norm, int axis_count, const int *axes)
+{
+    gn_request request = {
+        .operation = &gn_fft_operations[kind],
+        .option = {[GN_FFT_KIND] = kind, [GN_FFT_NORM] = norm, [GN_FFT_AXIS_COUNT] = axis_count},
+        .alpha = {1},
+    };
+    for (int index = 0; index < GN_MIN(axis_count, GPUNN_FFT_MAX_AXES); index++)
+        request.option[GN_FFT_AXES + index] = axes ? axes[index] : (int64_t)index - axis_count;
+    return request;
+}
+
 static gpunn_status transform(gpunn_context *context, gn_fft_kind kind,
                               const gpunn_fft_params *given, const gpunn_tensor *input,
                               const gpunn_tensor *output)
@@ -139,21 +92,13 @@ static gpunn_status transform(gpunn_context *context, gn_fft_kind kind,
     gpunn_status status =
         gn_params_read(given, sizeof params, "GPUNN_FFT_INIT", &params, sizeof params);
     if (status == GPUNN_OK)
-        status = check_axis_count(params.axis_count);
+        status = gn_fft_check_axis_count(params.axis_count);
     if (status != GPUNN_OK)
         return gn_finish(gn_fft_operations[kind].call, status);
 
-    gn_request request = {
-        .operation = &gn_fft_operations[kind],
-        .operand = {[GN_OUTPUT] = output, [GN_FFT_INPUT] = input},
-        .option = {[GN_FFT_KIND] = kind,
-                   [GN_FFT_NORM] = params.norm,
-                   [GN_FFT_AXIS_COUNT] = params.axis_count},
-        .alpha = {1},
-    };
-    for (int index = 0; index < params.axis_count; index++)
-        request.option[GN_FFT_AXES + index] =
-            params.axes ? params.axes[index] : index - params.axis_count;
+    gn_request request = gn_fft_request(kind, params.norm, params.axis_count, params.axes);
+    request.operand[GN_OUTPUT] = output;
+    request.operand[GN_FFT_INPUT] = input;
     return gn_call(context, &request);
 }
 

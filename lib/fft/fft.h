@@ -29,7 +29,32 @@ typedef enum gn_fft_kind {
 /* Indexed by kind. They differ only in the call that their messages name. */
 extern const gn_operation gn_fft_operations[GN_FFT_KINDS];
 
-#define GN_FFT_OPERATIONS &gn_fft_operations[GN_FFT],
+extern const gn_operation gn_dct_operation, gn_fftconv_operation, gn_fftconv_spectrum_operation,
+    gn_stft_operation, gn_istft_operation;
+
+#define GN_FFT_OPERATIONS                                                                          \
+    &gn_fft_operations[GN_FFT], &gn_dct_operation, &gn_fftconv_operation,                          \
+        &gn_fftconv_spectrum_operation, &gn_stft_operation, &gn_istft_operation,
+
+/* A transform's request, without its operands. NULL `axes` are the last ones. */
+gn_request gn_fft_request(gn_fft_kind kind, gpunn_fft_norm norm, int axis_count, const int *axes);
+
+/* The checks that the family's calls share. `name` is as in "the input". */
+gpunn_status gn_fft_check_axis_count(int64_t count);
+gpunn_status gn_fft_check_norm(int64_t norm);
+gpunn_status gn_fft_check_options(const gn_problem *problem);
+gpunn_status gn_fft_check_in_place(const gn_problem *problem, int halved); /* -1 if none is */
+gpunn_status gn_fft_check_type(const gpunn_tensor *tensor, const char *name);
+gpunn_status gn_fft_check_like(const gpunn_tensor *tensor, const gpunn_tensor *wanted,
+                               const char *name);
+
+/* The problem of a request that has no output yet, with its other tensors checked. */
+gpunn_status gn_fft_pose(gn_request request, gn_problem *problem);
+
+/* The dense output of such a request, whose type and shape `describe` finds. */
+gpunn_status gn_fft_describe(gn_request request,
+                             gpunn_status (*describe)(const gn_problem *, gpunn_tensor *),
+                             gpunn_tensor *output);
 
 extern const gn_method gn_fft_fftw, gn_fft_cufft;
 
@@ -63,10 +88,28 @@ static inline int gn_fft_signal_side(gn_fft_kind kind)
     return gn_fft_is_inverse(kind) ? GN_OUTPUT : GN_FFT_INPUT;
 }
 
+static inline bool gn_fft_is_wide(gpunn_type type)
+{
+    return type == GPUNN_F64 || type == GPUNN_COMPLEX_F64;
+}
+
 static inline bool gn_fft_is_f64(const gn_fft_layout *layout)
 {
-    gpunn_type type = layout->side[GN_OUTPUT].type;
-    return type == GPUNN_F64 || type == GPUNN_COMPLEX_F64;
+    return gn_fft_is_wide(layout->side[GN_OUTPUT].type);
+}
+
+/* The real or complex type of the same precision. */
+static inline gpunn_type gn_fft_type(gpunn_type like, bool is_complex)
+{
+    if (gn_fft_is_wide(like))
+        return is_complex ? GPUNN_COMPLEX_F64 : GPUNN_F64;
+    return is_complex ? GPUNN_COMPLEX_F32 : GPUNN_F32;
+}
+
+/* The length of an axis counted from the end, where 0 is the last. */
+static inline int64_t gn_fft_length(const gpunn_tensor *tensor, int from_end)
+{
+    return tensor->shape[tensor->rank - 1 - from_end];
 }
 
 /* The index-th transformed axis of a problem, counted from the front. */
@@ -80,6 +123,9 @@ void gn_fft_lay_out(const gn_problem *problem, gn_fft_layout *layout);
 
 /* Joins the batch axes that both sides store as one. */
 void gn_fft_merge_batch(gn_fft_layout *layout);
+
+/* What a norm multiplies the sums of a transform by. */
+double gn_fft_norm_scale(gpunn_fft_norm norm, bool inverse, double length);
 
 /* What the sums are multiplied by. */
 double gn_fft_scale(const gn_problem *problem);

@@ -180,8 +180,7 @@ static const gn_fft_engine engines[] = {
 
 static gpunn_status plan_fftw(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
-    gpunn_type type = problem->operand[GN_OUTPUT].type;
-    bool wide = type == GPUNN_F64 || type == GPUNN_COMPLEX_F64;
+    bool wide = gn_fft_is_wide(problem->operand[GN_OUTPUT].type);
     GN_TRY(gn_library_load(wide ? GN_LIBRARY_FFTW : GN_LIBRARY_FFTWF));
     plan->variants = (int)GN_COUNT(engines);
     return gn_fft_engine_plan(context, problem, &engines[plan->variant != 0], most_staging, plan);

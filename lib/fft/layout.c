@@ -76,6 +76,13 @@ void gn_fft_lay_out(const gn_problem *problem, gn_fft_layout *layout)
     gn_fft_merge_batch(layout);
 }
 
+double gn_fft_norm_scale(gpunn_fft_norm norm, bool inverse, double length)
+{
+    if (norm == GPUNN_NORM_ORTHO)
+        return 1 / sqrt(length);
+    return (norm == GPUNN_NORM_BACKWARD) == inverse ? 1 / length : 1;
+}
+
 double gn_fft_scale(const gn_problem *problem)
 {
     gn_fft_kind kind = (gn_fft_kind)problem->option[GN_FFT_KIND];
@@ -83,8 +90,6 @@ double gn_fft_scale(const gn_problem *problem)
     double length = 1;
     for (int index = 0; index < problem->option[GN_FFT_AXIS_COUNT]; index++)
         length *= (double)signal->shape[gn_fft_axis(problem, index)];
-    if (problem->option[GN_FFT_NORM] == GPUNN_NORM_ORTHO)
-        return 1 / sqrt(length);
-    bool divides_inverse = problem->option[GN_FFT_NORM] == GPUNN_NORM_BACKWARD;
-    return divides_inverse == gn_fft_is_inverse(kind) ? 1 / length : 1;
+    return gn_fft_norm_scale((gpunn_fft_norm)problem->option[GN_FFT_NORM], gn_fft_is_inverse(kind),
+                             length);
 }
