@@ -3,6 +3,7 @@
 
 #include "core/context.h"
 #include "fft/engine.h"
+#include "fft/methods.h"
 
 enum {
     LARGEST_RADIX = 127

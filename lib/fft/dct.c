@@ -1,21 +1,34 @@
 /* The public cosine transforms: their rules and their methods. */
 #include "fft/dct.h"
 
+#include "fft/methods.h"
+
 #include <math.h>
 
 gn_dct_axis gn_dct_describe(const gn_problem *problem)
 {
     bool inverse = problem->option[GN_FFT_KIND] == GN_IFFT;
-    gpunn_fft_norm norm = (gpunn_fft_norm)problem->option[GN_FFT_NORM];
-    int64_t length = problem->operand[GN_OUTPUT].shape[gn_fft_axis(problem, 0)];
-    gn_dct_axis axis = {
+    return (gn_dct_axis){
+        .length = problem->operand[GN_OUTPUT].shape[gn_fft_axis(problem, 0)],
+        .norm = (gpunn_fft_norm)problem->option[GN_FFT_NORM],
+        .inverse = inverse,
         .backward = (problem->option[GN_DCT_TYPE] == 3) != inverse,
-        .scale = gn_fft_norm_scale(norm, inverse, 2 * (double)length),
-        .first_scale = 1,
     };
-    if (norm == GPUNN_NORM_ORTHO)
-        axis.first_scale = axis.backward ? M_SQRT2 : M_SQRT1_2;
-    return axis;
+}
+
+size_t gn_dct_table_bytes(const gn_dct_axis *axis, bool wide)
+{
+    return (size_t)(axis->length / 2 + 1) * (wide ? sizeof(double complex) : sizeof(float complex));
+}
+
+void gn_dct_fill_table(const gn_dct_axis *axis, bool wide, void *table)
+{
+    double scale = gn_fft_norm_scale(axis->norm, axis->inverse, 2 * (double)axis->length) *
+                   (axis->backward ? 1 : 2);
+    for (int64_t k = 0; k <= axis->length / 2; k++)
+        gn_fft_put(wide, table, k, scale * gn_fft_root(k, 4 * axis->length));
+    if (axis->norm == GPUNN_NORM_ORTHO)
+        gn_fft_put(wide, table, 0, 1 / sqrt((double)axis->length));
 }
 
 static gpunn_status validate(const gn_problem *problem)
@@ -31,7 +44,8 @@ static gpunn_status validate(const gn_problem *problem)
     return gn_fft_check_in_place(problem, -1);
 }
 
-static const gn_method *const methods[] = {NULL};
+static const gn_method *const methods[] = {&gn_dct_on_chip, GN_COMPOSED_ROWS(gn_dct_composed),
+                                           NULL};
 
 #define OPERATION(public_name)                                                                     \
     {                                                                                              \

@@ -1,6 +1,8 @@
 /* The public Fourier transforms: their rules and their methods. */
 #include "fft/fft.h"
 
+#include "fft/methods.h"
+
 static gpunn_status validate_types(const gn_problem *problem, gn_fft_kind kind)
 {
     static const gpunn_type complex_types[] = {GPUNN_COMPLEX_F32, GPUNN_COMPLEX_F64};
@@ -56,7 +58,8 @@ static gpunn_status validate(const gn_problem *problem)
     return gn_fft_check_in_place(problem, halved);
 }
 
-static const gn_method *const methods[] = {&gn_fft_fftw, &gn_fft_cufft, NULL};
+static const gn_method *const methods[] = {&gn_fft_fftw, &gn_fft_on_chip, &gn_fft_by_axes,
+                                           &gn_fft_cufft, NULL};
 
 #define OPERATION(public_name)                                                                     \
     {                                                                                              \

@@ -56,7 +56,14 @@ gpunn_status gn_fft_describe(gn_request request,
                              gpunn_status (*describe)(const gn_problem *, gpunn_tensor *),
                              gpunn_tensor *output);
 
-extern const gn_method gn_fft_fftw, gn_fft_cufft;
+/* The `validate` of an operation whose problems another has checked. */
+gpunn_status gn_fft_trust(const gn_problem *problem);
+
+/* The tensor with its last `own` axes, and the others broadcast to the shape of `batch`. */
+gpunn_tensor gn_fft_spread(const gpunn_tensor *tensor, int own, const gpunn_tensor *batch);
+
+/* Of a dense tensor with this type and shape, however large. */
+double gn_fft_bytes(const gpunn_tensor *tensor);
 
 typedef struct gn_fft_layout {
     gn_fft_kind kind;

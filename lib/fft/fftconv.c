@@ -1,6 +1,8 @@
 /* The public convolution through the FFT: its rules and its methods. */
 #include "fft/fftconv.h"
 
+#include "fft/methods.h"
+
 /* Far above any real size, and low enough that the search for a length cannot overflow. */
 static const int64_t longest = INT64_MAX / 64;
 
@@ -36,6 +38,9 @@ static gpunn_status check_operand(const gn_problem *problem, int index)
                           gpunn_type_name(tensor->type), gpunn_type_name(input));
     if (tensor->rank < count)
         return gn_invalid("axis_count is %d, but %s has rank %d", count, name, tensor->rank);
+    if (tensor->rank == GPUNN_MAX_RANK)
+        return gn_invalid("%s has rank %d, but may have at most %d", name, tensor->rank,
+                          GPUNN_MAX_RANK - 1);
     return GPUNN_OK;
 }
 
@@ -146,8 +151,10 @@ static gpunn_status validate_spectrum(const gn_problem *problem)
     return gn_fft_check_like(spectrum, &wanted, "the spectrum");
 }
 
-static const gn_method *const methods[] = {NULL};
-static const gn_method *const spectrum_methods[] = {NULL};
+static const gn_method *const methods[] = {&gn_fftconv_on_chip,
+                                           GN_COMPOSED_ROWS(gn_fftconv_composed), NULL};
+static const gn_method *const spectrum_methods[] = {&gn_spectrum_on_chip,
+                                                    GN_COMPOSED_ROWS(gn_spectrum_composed), NULL};
 
 const gn_operation gn_fftconv_operation = {
     .name = "fftconv",

@@ -4,6 +4,7 @@
 #include "core/context.h"
 #include "core/store.h"
 #include "fft/engine.h"
+#include "fft/methods.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -9,14 +9,6 @@
 
 using element = pack<REAL, 2>;
 
-// Returns position % length and leaves position / length.
-DEVICE uint32_t take_index(uint32_t &position, const hermitian_axis &axis)
-{
-    uint32_t whole = position;
-    position = uint32_t(__umul64hi(2 * whole, axis.reciprocal));
-    return whole - position * axis.length;
-}
-
 // The position of X[-k], or p.count for an element that is only copied.
 DEVICE uint32_t find_mirror(const hermitian_parameters &p, uint32_t position)
 {

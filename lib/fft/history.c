@@ -38,13 +38,6 @@ static gpunn_status plan_shift(gpunn_context *context, const gn_problem *problem
     return gn_sequence_copy(&sequence, &block, gn_view_slice(history, axis, kept, fresh, 1));
 }
 
-/* The call before this one has checked both tensors. */
-static gpunn_status validate(const gn_problem *problem)
-{
-    (void)problem;
-    return GPUNN_OK;
-}
-
 static const gn_method on_cpu = GN_SEQUENCE_METHOD("shift", GN_CPU, plan_shift);
 static const gn_method on_cuda = GN_SEQUENCE_METHOD("shift", GN_CUDA, plan_shift);
 static const gn_method *const methods[] = {&on_cpu, &on_cuda, NULL};
@@ -52,7 +45,7 @@ static const gn_method *const methods[] = {&on_cpu, &on_cuda, NULL};
 #define OPERATION(public_name)                                                                     \
     {                                                                                              \
         .name = "history", .call = (public_name), .operand_names = {"the history", "the input"},   \
-        .required = GN_FFT_SIDES, .validate = validate, .methods = methods,                        \
+        .required = GN_FFT_SIDES, .validate = gn_fft_trust, .methods = methods,                    \
     }
 
 static const gn_operation after_fftconv = OPERATION("gpunn_fftconv");

@@ -93,3 +93,22 @@ double gn_fft_scale(const gn_problem *problem)
     return gn_fft_norm_scale((gpunn_fft_norm)problem->option[GN_FFT_NORM], gn_fft_is_inverse(kind),
                              length);
 }
+
+gpunn_tensor gn_fft_spread(const gpunn_tensor *tensor, int own, const gpunn_tensor *batch)
+{
+    gpunn_tensor leading = *tensor;
+    gpunn_tensor spread;
+    leading.rank -= own;
+    gn_tensor_broadcast(&leading, batch, &spread);
+    for (int axis = leading.rank; axis < tensor->rank; axis++)
+        append_axis(&spread, tensor, axis);
+    return spread;
+}
+
+double gn_fft_bytes(const gpunn_tensor *tensor)
+{
+    double bytes = (double)gpunn_type_size(tensor->type);
+    for (int axis = 0; axis < tensor->rank; axis++)
+        bytes *= (double)tensor->shape[axis];
+    return bytes;
+}

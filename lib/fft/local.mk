@@ -4,13 +4,31 @@ dist_doc_DATA += doc/fft.md
 examples += doc/examples/fft.c
 bench_sources += bin/bench/fft.c
 
-library_sources += lib/fft/chunks.c lib/fft/cufft.c lib/fft/engine.h lib/fft/fft.c lib/fft/fft.h \
-	lib/fft/fftw.c lib/fft/hermitian_kernel.c lib/fft/layout.c lib/fft/passes.c \
-	lib/vendor/cufft.c lib/vendor/cufft.h lib/vendor/fftw.c lib/vendor/fftw.h
-library_sources += lib/fft/dct.c lib/fft/dct.h lib/fft/fftconv.c lib/fft/fftconv.h \
-	lib/fft/history.c lib/fft/history.h lib/fft/rules.c lib/fft/segments.c lib/fft/sequence.c \
-	lib/fft/sequence.h lib/fft/stft.c lib/fft/stft.h
-kernel_files += lib/fft/frames.h lib/fft/hermitian_kernel.cu lib/fft/hermitian_kernel.h
+# The public calls and their rules.
+library_sources += lib/fft/choice.c lib/fft/dct.c lib/fft/dct.h lib/fft/fft.c lib/fft/fft.h \
+	lib/fft/fftconv.c lib/fft/fftconv.h lib/fft/history.c lib/fft/history.h lib/fft/layout.c \
+	lib/fft/methods.h lib/fft/rules.c lib/fft/segments.c lib/fft/stft.c lib/fft/stft.h \
+	lib/fft/tables.c lib/fft/tables.h
+kernel_files += lib/fft/divisor.h lib/fft/frames.h
+
+# cuFFT and FFTW.
+library_sources += lib/fft/chunks.c lib/fft/cufft.c lib/fft/engine.h lib/fft/fftw.c \
+	lib/fft/hermitian_kernel.c lib/fft/passes.c lib/vendor/cufft.c lib/vendor/cufft.h \
+	lib/vendor/fftw.c lib/vendor/fftw.h
+kernel_files += lib/fft/hermitian_kernel.cu lib/fft/hermitian_kernel.h
+
+# Methods made of other operations.
+library_sources += lib/fft/by_axes.c lib/fft/compose.c lib/fft/compose_fftconv.c \
+	lib/fft/sequence.c lib/fft/sequence.h lib/fft/stage.c lib/fft/stage.h
+kernel_files += lib/fft/stage_kernel.cu lib/fft/stage_kernel.h lib/fft/stage_math.h
+
+# The on-chip transform.
+library_sources += lib/fft/chip/chip.h lib/fft/chip/cost.c lib/fft/chip/design.c \
+	lib/fft/chip/launch.c lib/fft/chip/methods.c lib/fft/chip/tables.c lib/fft/chip/tile.c
+kernel_files += lib/fft/chip/butterfly.cuh lib/fft/chip/dct.cu lib/fft/chip/engine.cuh \
+	lib/fft/chip/fft.cu lib/fft/chip/fftconv.cu lib/fft/chip/pass.cuh lib/fft/chip/shape.h \
+	lib/fft/chip/sides.cuh lib/fft/chip/stft.cu
+
 verify_sources += verify/dft.c verify/dft.h verify/fft.c verify/fft.h
 
 test_programs += tests/fft tests/fft_large tests/fft_planning

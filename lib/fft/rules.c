@@ -118,3 +118,9 @@ gpunn_status gn_fft_describe(gn_request request,
                           gn_shape_print(shaped.shape, shaped.rank).text);
     return GPUNN_OK;
 }
+
+gpunn_status gn_fft_trust(const gn_problem *problem)
+{
+    (void)problem;
+    return GPUNN_OK;
+}

@@ -42,12 +42,13 @@ gn_view gn_sequence_scratch(const gn_sequence *sequence, gpunn_type type, const 
 }
 
 static gpunn_status plan_by_method(const gn_sequence *sequence, const gn_method *method,
-                                   const gn_request *request, size_t limit, gn_plan **child)
+                                   int variant, const gn_request *request, size_t limit,
+                                   gn_plan **child)
 {
     gn_problem part;
     GN_TRY(gn_problem_build(request, sequence->problem->precision, limit, &part));
     GN_TRY(gn_problem_validate(&part));
-    GN_TRY(gn_plan_create(sequence->context, &part, method, 0, child));
+    GN_TRY(gn_plan_create(sequence->context, &part, method, variant, child));
     (*child)->sibling = sequence->plan->first_child;
     sequence->plan->first_child = *child;
     sequence->plan->synchronises |= (*child)->synchronises;
@@ -66,9 +67,9 @@ static void *stand_in(const gn_problem *problem, const gn_view *const *views, in
                        gn_fft_align(alignment, view->offset | view->advance));
 }
 
-gpunn_status gn_sequence_add(const gn_sequence *sequence, const gn_method *method,
-                             gn_request request, const gn_view *const views[GN_MAX_OPERANDS],
-                             int64_t repeats)
+static gpunn_status add(const gn_sequence *sequence, const gn_method *method, int variant,
+                        gn_request request, const gn_view *const views[GN_MAX_OPERANDS],
+                        int64_t repeats)
 {
     gn_plan *plan = sequence->plan;
     gn_sequence_state *state = plan->state;
@@ -93,10 +94,27 @@ gpunn_status gn_sequence_add(const gn_sequence *sequence, const gn_method *metho
         request.operand[index] = &tensors[index];
     }
     limit -= state->scratch;
-    GN_TRY(method ? plan_by_method(sequence, method, &request, limit, &step->plan)
+    GN_TRY(method ? plan_by_method(sequence, method, variant, &request, limit, &step->plan)
                   : gn_plan_child(sequence->context, plan, sequence->problem, &request, limit,
                                   &step->plan));
     plan->workspace = GN_MAX(plan->workspace, step->workspace + step->plan->workspace);
+    return GPUNN_OK;
+}
+
+gpunn_status gn_sequence_add(const gn_sequence *sequence, const gn_method *method,
+                             gn_request request, const gn_view *const views[GN_MAX_OPERANDS],
+                             int64_t repeats)
+{
+    return add(sequence, method, 0, request, views, repeats);
+}
+
+gpunn_status gn_sequence_add_main(const gn_sequence *sequence, const gn_method *method, int variant,
+                                  gn_request request, const gn_view *const views[GN_MAX_OPERANDS])
+{
+    GN_TRY(add(sequence, method, variant, request, views, 1));
+    gn_plan *plan = sequence->plan;
+    plan->variants = plan->first_child->variants;
+    memcpy(plan->detail, plan->first_child->detail, sizeof plan->detail);
     return GPUNN_OK;
 }
 

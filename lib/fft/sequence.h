@@ -62,6 +62,10 @@ gpunn_status gn_sequence_add(const gn_sequence *sequence, const gn_method *metho
                              gn_request request, const gn_view *const views[GN_MAX_OPERANDS],
                              int64_t repeats);
 
+/* The same for the step that does the work, whose variants and detail become the sequence's. */
+gpunn_status gn_sequence_add_main(const gn_sequence *sequence, const gn_method *method, int variant,
+                                  gn_request request, const gn_view *const views[GN_MAX_OPERANDS]);
+
 /* Appends a copy, or with a NULL `from`, a fill with zeros. */
 gpunn_status gn_sequence_copy(const gn_sequence *sequence, const gn_view *from, gn_view to);
 

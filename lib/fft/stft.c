@@ -1,6 +1,8 @@
 /* The public short-time Fourier transforms: their rules and their methods. */
 #include "fft/stft.h"
 
+#include "fft/methods.h"
+
 /* Far above any real size, and low enough that sums of a few positions cannot overflow. */
 static const int64_t most_samples = INT64_MAX / 8;
 
@@ -137,8 +139,9 @@ static gpunn_status validate_inverse(const gn_problem *problem)
     return gn_fft_check_like(input, &wanted, "the input");
 }
 
-static const gn_method *const methods[] = {NULL};
-static const gn_method *const inverse_methods[] = {NULL};
+static const gn_method *const methods[] = {&gn_stft_on_chip, GN_COMPOSED_ROWS(gn_stft_composed),
+                                           NULL};
+static const gn_method *const inverse_methods[] = {GN_COMPOSED_ROWS(gn_istft_composed), NULL};
 
 const gn_operation gn_stft_operation = {
     .name = "stft",

@@ -1,0 +1,51 @@
+/* A transform of several axes that is too large for shared memory, as one on-chip pass for each. */
+#include "fft/methods.h"
+
+static gpunn_status add_axis(const gn_sequence *sequence, gn_fft_kind kind, int index, gn_view from,
+                             gn_view to)
+{
+    const gn_problem *problem = sequence->problem;
+    int axis = gn_fft_axis(problem, index);
+    gn_request request =
+        gn_fft_request(kind, (gpunn_fft_norm)problem->option[GN_FFT_NORM], 1, &axis);
+    return gn_sequence_add(sequence, &gn_fft_on_chip, request,
+                           (const gn_view *[GN_MAX_OPERANDS]){&to, &from}, 1);
+}
+
+static gpunn_status plan_by_axes(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
+{
+    gn_sequence sequence = {.context = context, .problem = problem, .plan = plan};
+    gn_fft_kind kind = (gn_fft_kind)problem->option[GN_FFT_KIND];
+    int last = (int)problem->option[GN_FFT_AXIS_COUNT] - 1;
+    if (last == 0)
+        return gn_decline("it is for two or three axes");
+    gn_view input = gn_view_operand(problem, GN_FFT_INPUT);
+    gn_view output = gn_view_operand(problem, GN_OUTPUT);
+    if (kind != GN_IRFFT) {
+        GN_TRY(add_axis(&sequence, kind, last, input, output));
+        for (int index = last - 1; index >= 0; index--)
+            GN_TRY(add_axis(&sequence, kind == GN_RFFT ? GN_FFT : kind, index, output, output));
+        return GPUNN_OK;
+    }
+
+    bool in_place = problem->in_place[GN_FFT_INPUT];
+    unsigned batch_axes = ~0U;
+    for (int index = 0; index <= last; index++)
+        batch_axes &= ~(1U << gn_fft_axis(problem, index));
+    bool divided = false;
+    GN_TRY(gn_sequence_divide(&sequence, in_place ? 0 : gn_fft_bytes(&input.tensor), batch_axes,
+                              (const int[GN_MAX_OPERANDS]){0}, &divided));
+    if (divided)
+        return GPUNN_OK;
+    gn_view between =
+        in_place ? input : gn_sequence_scratch(&sequence, input.tensor.type, &input.tensor);
+    for (int index = 0; index < last; index++)
+        GN_TRY(add_axis(&sequence, GN_IFFT, index, index ? between : input, between));
+    return add_axis(&sequence, kind, last, between, output);
+}
+
+const gn_method gn_fft_by_axes = {
+    GN_SEQUENCE_FIELDS("by-axes", GN_CUDA, plan_by_axes),
+    .library = GN_LIBRARY_NVRTC,
+    .preferred = gn_fft_prefers_axes,
+};
