@@ -89,20 +89,39 @@ static void transform_line(const line_plan *plan, int64_t stride, double complex
         values[index * stride] = line[index];
 }
 
+static bool transform_axis(int64_t count, int64_t length, int64_t stride, int sign,
+                           double complex *values)
+{
+    line_plan plan;
+    if (!plan_line(length, sign, &plan))
+        return false;
+    for (int64_t outer = 0; outer < count; outer += stride * length)
+        for (int64_t inner = 0; inner < stride; inner++)
+            transform_line(&plan, stride, values + outer + inner);
+    free(plan.roots);
+    return true;
+}
+
 bool verify_dft(int rank, const int64_t *shape, int sign, double complex *values)
 {
     int64_t count = 1;
     for (int axis = 0; axis < rank; axis++)
         count *= shape[axis];
     int64_t stride = 1;
-    for (int axis = rank - 1; axis >= 0 && count > 0; stride *= shape[axis--]) {
-        line_plan plan;
-        if (!plan_line(shape[axis], sign, &plan))
+    for (int axis = rank - 1; axis >= 0 && count > 0; stride *= shape[axis--])
+        if (!transform_axis(count, shape[axis], stride, sign, values))
             return false;
-        for (int64_t outer = 0; outer < count; outer += stride * shape[axis])
-            for (int64_t inner = 0; inner < stride; inner++)
-                transform_line(&plan, stride, values + outer + inner);
-        free(plan.roots);
-    }
     return true;
+}
+
+bool verify_dft_rows(int64_t rows, int64_t length, int sign, double complex *values)
+{
+    return transform_axis(rows * length, length, 1, sign, values);
+}
+
+double verify_norm_scale(gpunn_fft_norm norm, bool inverse, double length)
+{
+    if (norm == GPUNN_NORM_ORTHO)
+        return 1 / sqrt(length);
+    return inverse == (norm == GPUNN_NORM_BACKWARD) ? 1 / length : 1;
 }

@@ -101,10 +101,7 @@ static bool prepare(judge *j, const fft_job *job, const gpunn_tensor *result)
         j->length *= j->lengths[index] = signal_of(spec)->shape[spec->axes[index]];
     j->transforms = verify_count(signal_of(spec)) / j->length;
     j->sign = is_inverse(spec) ? 1 : -1;
-    j->scale = 1 / sqrt((double)j->length);
-    if (spec->norm != GPUNN_NORM_ORTHO)
-        j->scale =
-            is_inverse(spec) == (spec->norm == GPUNN_NORM_BACKWARD) ? 1 / (double)j->length : 1;
+    j->scale = verify_norm_scale(spec->norm, is_inverse(spec), (double)j->length);
 
     void *input = job->job.operand[spec->in_place ? VERIFY_FFT_OUTPUT : VERIFY_FFT_INPUT].host.data;
     if (!describe_side(j, placed(spec->input, input), &j->input) ||

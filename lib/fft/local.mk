@@ -29,11 +29,14 @@ kernel_files += lib/fft/chip/butterfly.cuh lib/fft/chip/dct.cu lib/fft/chip/engi
 	lib/fft/chip/fft.cu lib/fft/chip/fftconv.cu lib/fft/chip/pass.cuh lib/fft/chip/shape.h \
 	lib/fft/chip/sides.cuh lib/fft/chip/stft.cu
 
-verify_sources += verify/dft.c verify/dft.h verify/fft.c verify/fft.h
+verify_sources += verify/dft.c verify/dft.h verify/fft.c verify/fft.h verify/fft_conv.c \
+	verify/fft_dct.c verify/fft_fused.h verify/fft_lines.c verify/fft_lines.h verify/fft_stft.c
 
-test_programs += tests/fft tests/fft_large tests/fft_planning
+test_programs += tests/fft tests/fft_fused tests/fft_large tests/fft_planning
 tests_fft_SOURCES = tests/fft.c tests/fft_cases.h tests/scramble.h
 tests_fft_LDADD = $(test_libs)
+tests_fft_fused_SOURCES = tests/fft_fused.c tests/fft_cases.h tests/scramble.h
+tests_fft_fused_LDADD = $(test_libs)
 tests_fft_large_SOURCES = tests/fft_large.c
 tests_fft_large_LDADD = $(test_libs)
 tests_fft_planning_SOURCES = tests/fft_planning.c tests/fft_cases.h

@@ -95,6 +95,7 @@ gpunn_status gn_fft_pose(gn_request request, gn_problem *problem)
     const gpunn_tensor scalar = {.type = GPUNN_F32};
     request.operand[GN_OUTPUT] = &scalar;
     GN_TRY(gn_problem_build(&request, GPUNN_PRECISION_ACCURATE, 0, problem));
+    gn_problem_complete(problem);
     for (int index = 0; index < GN_MAX_OPERANDS; index++)
         if (request.operand[index])
             GN_TRY(

@@ -47,6 +47,7 @@ static gpunn_status plan_by_method(const gn_sequence *sequence, const gn_method 
 {
     gn_problem part;
     GN_TRY(gn_problem_build(request, sequence->problem->precision, limit, &part));
+    gn_problem_complete(&part);
     GN_TRY(gn_problem_validate(&part));
     GN_TRY(gn_plan_create(sequence->context, &part, method, variant, child));
     (*child)->sibling = sequence->plan->first_child;
