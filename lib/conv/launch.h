@@ -38,6 +38,9 @@ typedef struct gn_conv_launch {
     gn_conv_strides result_strides;
     gn_conv_strides stored; /* of a slice's part, or of the result if there is one slice */
     int64_t outputs, slices, slice_length;
+    gn_divider part_length[GN_CONV_AXES + 2]; /* the spatial axes, channel and group */
+    int part_channels_last;
+    int warps_share_slices;
 
     gn_divider count[GN_CONV_AXES]; /* of the positions in phase 0 */
     gn_divider phases;
@@ -62,6 +65,22 @@ void gn_conv_launch_start(const gn_conv *conv, gn_conv_launch *launch);
 
 /* The lanes for that many channels. */
 int gn_conv_lanes(int64_t channels);
+
+/* Whether every count, index and offset is far enough below 2^31, in the padding too. */
+bool gn_conv_fits_32_bits(const gn_problem *problem, const gn_conv *conv);
+
+/* Sets the launch's `outputs`, `slices` and `stored`. For several slices it reserves their parts,
+ * which must come first in the workspace, and gets the kernel that adds them. */
+gpunn_status gn_conv_slices_plan(gpunn_context *context, const gn_problem *problem, gn_plan *plan,
+                                 int64_t slices, bool channels_last, gn_conv_launch *launch,
+                                 gn_kernel *combine);
+
+/* Sets the launch's pointers, alpha and beta. */
+void gn_conv_launch_bind(gn_conv_launch *launch, const gn_arguments *arguments);
+
+/* Adds the parts, if there are several. */
+gpunn_status gn_conv_combine(const gpunn_context *context, const gn_conv_launch *launch,
+                             const gn_kernel *combine);
 
 /* How a kernel's work divides. */
 typedef struct gn_conv_work {
