@@ -58,6 +58,7 @@ DEVICE void barrier_wait(uint32_t barrier, uint32_t parity)
 }
 
 #define COPY_16 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16"
+#define COPY_8 "cp.async.ca.shared.global.L2::128B [%0], [%1], 8"
 #define COPY_4 "cp.async.ca.shared.global.L2::128B [%0], [%1], 4"
 
 // SIZE is 4 or 16.
@@ -69,11 +70,13 @@ template <int SIZE> DEVICE void copy_async(uint32_t destination, const void *sou
         asm volatile(COPY_4 ";" ::"r"(destination), "l"(source) : "memory");
 }
 
-// Copies the first `used` bytes and writes zeros for the rest.
+// Copies the first `used` bytes and writes zeros for the rest. SIZE may be 8 too.
 template <int SIZE> DEVICE void copy_async(uint32_t destination, const void *source, int used)
 {
     if constexpr (SIZE == 16)
         asm volatile(COPY_16 ", %2;" ::"r"(destination), "l"(source), "r"(used) : "memory");
+    else if constexpr (SIZE == 8)
+        asm volatile(COPY_8 ", %2;" ::"r"(destination), "l"(source), "r"(used) : "memory");
     else
         asm volatile(COPY_4 ", %2;" ::"r"(destination), "l"(source), "r"(used) : "memory");
 }

@@ -33,8 +33,9 @@ DEVICE uint32_t pack_f16(f32 first, f32 second)
     return pair;
 }
 
-// Writes 8 consecutive entries of a line at `place`, the first one's split_offset in a slab.
-DEVICE void split_store(const f32 (&values)[8], f32 scale, char *place)
+// Writes the hi pieces of 8 consecutive entries at `place`, and the lo pieces further on.
+DEVICE void split_store(const f32 (&values)[8], f32 scale, char *place,
+                        int lo_offset = GN_SPLIT_LO_OFFSET)
 {
     pack<uint32_t, 4> hi;
     pack<uint32_t, 4> lo;
@@ -47,7 +48,7 @@ DEVICE void split_store(const f32 (&values)[8], f32 scale, char *place)
                               second - widen(f16{uint16_t(hi.item[i] >> 16)}));
     }
     *reinterpret_cast<pack<uint32_t, 4> *>(place) = hi;
-    *reinterpret_cast<pack<uint32_t, 4> *>(place + GN_SPLIT_LO_OFFSET) = lo;
+    *reinterpret_cast<pack<uint32_t, 4> *>(place + lo_offset) = lo;
 }
 
 // A scaled entry below `small_limit` may be off by 2^-25, which its partner makes 2^-10. The error
@@ -61,6 +62,12 @@ struct split_rule {
         f32 slack = k < 128 ? 3.0F : sqrtf(f32(k));
         small_limit = k < 128 ? 0.25F : 1 / slack;
         needed_for_each = 0x1p14F * SPLIT_SUM_SCALE / slack;
+    }
+
+    // The rule for a slack of at least 4, and sums that are kept times `sum_scale`.
+    DEVICE split_rule(f32 slack, f32 sum_scale)
+        : small_limit(1 / slack), needed_for_each(0x1p14F * sum_scale / slack)
+    {
     }
 
     // A line's share of what an output's sum of |a b| must reach, in the tile loop's scale. It is
