@@ -1,8 +1,9 @@
 # Each folder's local.mk adds its files to the lists that are started here.
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/lib -I$(srcdir) $(DEPS_CFLAGS)
-AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvisibility=hidden \
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/lib -I$(srcdir) --embed-dir=$(srcdir) \
+	$(DEPS_CFLAGS)
+AM_CFLAGS = -std=c23 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvisibility=hidden \
 	$(CHECK_CFLAGS)
 
 library_sources =

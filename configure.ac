@@ -1,4 +1,4 @@
-AC_PREREQ([2.69])
+AC_PREREQ([2.71])
 AC_INIT([libgpunn], [0.1.0], [], [gpunn])
 AC_SUBST([RELEASE_DATE], [2027-01-02])
 AC_CONFIG_SRCDIR([include/gpunn.h])
@@ -11,6 +11,7 @@ AM_SILENT_RULES([yes])
 m4_pattern_forbid([^AX_], [an AX_ macro is missing: install autoconf-archive])
 
 AC_PROG_CC
+GPUNN_REQUIRE_COMPILER
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AC_PROG_AWK

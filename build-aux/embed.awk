@@ -2,19 +2,7 @@
 BEGIN {
     print "#include \"device/embedded.h\""
     print "const gn_source gn_sources[] = {"
-}
-FNR == 1 {
-    if (NR > 1)
-        print "},"
-    name = FILENAME
-    sub(/^lib\//, "", name)
-    printf "{\"%s\",\n", name
-}
-{
-    gsub(/[\\"?]/, "\\\\&")
-    print "\"" $0 "\\n\""
-}
-END {
-    print "},"
-    print "{0, 0}};"
+    for (i = 1; i < ARGC; i++)
+        printf "{\"%s\", (const char[]){\n#embed <%s>\n, 0}},\n", substr(ARGV[i], 5), ARGV[i]
+    print "{}};"
 }

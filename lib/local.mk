@@ -15,9 +15,11 @@ kernel_files += lib/kernel/async.cuh lib/kernel/base.h lib/kernel/fma_tile.cuh \
 	lib/kernel/guard.cuh lib/kernel/mma.cuh lib/kernel/split.cuh lib/kernel/split.h \
 	lib/kernel/split_tile.cuh lib/kernel/types.cuh
 
+# The checksum is for compiler caches, which can miss a change behind #embed.
 lib/embedded.c: build-aux/embed.awk $(kernel_files) Makefile
 	$(AM_V_GEN)$(MKDIR_P) lib && \
-	(cd $(srcdir) && LC_ALL=C $(AWK) -f build-aux/embed.awk $(kernel_files)) >$@.tmp && mv $@.tmp $@
+	(cd $(srcdir) && $(AWK) -f build-aux/embed.awk $(kernel_files) && \
+		echo "/* $$(cat $(kernel_files) | cksum) */") >$@.tmp && mv $@.tmp $@
 
 CLEANFILES += lib/embedded.c
 EXTRA_DIST += build-aux/embed.awk lib/libgpunn.map $(kernel_files)

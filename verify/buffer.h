@@ -5,7 +5,6 @@
 #include <gpunn.h>
 
 #include <complex.h>
-#include <stdbool.h>
 
 #ifndef CMPLX /* glibc defines it for GCC only */
 #define CMPLX(real, imag) __builtin_complex((double)(real), (double)(imag))

@@ -5,7 +5,6 @@
 #include <gpunn/fft.h>
 
 #include <complex.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Transforms every axis of a dense row-major array in place, unscaled, with exp(sign 2 pi i j k /

@@ -1,7 +1,6 @@
 /* The errors come first, then what was found, the lesser findings and the verdict. */
 #include "bin/config/print.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

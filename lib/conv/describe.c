@@ -1,6 +1,7 @@
 /* Turns a valid problem into the geometry that the methods work from. */
 #include "conv/conv.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,7 +38,7 @@ static int64_t product(int64_t a, int64_t b)
 {
     const int64_t most = INT64_C(1) << 62;
     int64_t result = 0;
-    return __builtin_mul_overflow(a, b, &result) || result > most ? most : result;
+    return ckd_mul(&result, a, b) || result > most ? most : result;
 }
 
 int64_t gn_conv_taps(const gn_conv *conv)

@@ -27,8 +27,8 @@ static void NAME(widen)(gpunn_type type, gn_plane from, int64_t rows, int64_t co
     for (int64_t row = 0; row < rows; row++) {
         REAL *line = (REAL *)to + row * row_stride;
         if (!gn_type_is_half(type)) {
-            NAME(copy)
-            ((REAL *)from.data + row * from.row_stride, from.column_stride, columns, line);
+            NAME(copy)((REAL *)from.data + row * from.row_stride, from.column_stride, columns,
+                       line);
             continue;
         }
         const uint16_t *halves = (uint16_t *)from.data + row * from.row_stride;

@@ -1,6 +1,7 @@
 /* The rules for a convolution's types, shapes and options. */
 #include "conv/conv.h"
 
+#include <stdckdint.h>
 #include <string.h>
 
 static gpunn_status check_option(const char *name, int axis, int64_t value, int least)
@@ -27,8 +28,7 @@ static gpunn_status output_length(const int64_t *option, int axis, const char *i
 
     int64_t padded = 0;
     int64_t span = dilation * (taps - 1) + 1;
-    if (__builtin_add_overflow(length, option[GN_CONV_PAD + axis] + option[GN_CONV_PAD_END + axis],
-                               &padded))
+    if (ckd_add(&padded, length, option[GN_CONV_PAD + axis] + option[GN_CONV_PAD_END + axis]))
         return gn_invalid("the padded length of %s overflows on axis %d", input_name, axis + 2);
     if (padded < span && length > 0)
         return gn_invalid("on axis %d, %s spans %lld with its dilation, but %s has only %lld with "

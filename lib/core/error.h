@@ -4,7 +4,6 @@
 
 #include <gpunn/status.h>
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

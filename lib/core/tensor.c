@@ -2,6 +2,7 @@
 #include "core/tensor.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 
 /* No tensor spans or holds more bytes, so sums of a few offsets cannot overflow. */
 #define MAX_BYTES (INT64_C(1) << 60)
@@ -111,8 +112,8 @@ gpunn_tensor gpunn_tensor_slice(gpunn_tensor tensor, int axis, int64_t start, in
     if (count < 0 || step == 0 || start < 0 || start > length - (count > 0))
         return invalid_tensor;
     int64_t last = start;
-    if (count > 1 && (__builtin_mul_overflow(count - 1, step, &last) ||
-                      __builtin_add_overflow(last, start, &last) || last < 0 || last >= length))
+    if (count > 1 && (ckd_mul(&last, count - 1, step) || ckd_add(&last, last, start) || last < 0 ||
+                      last >= length))
         return invalid_tensor;
 
     tensor.shape[axis] = count;

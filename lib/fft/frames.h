@@ -5,7 +5,6 @@
 #include "kernel/base.h"
 
 #ifndef __CUDACC_RTC__
-#include <stdbool.h>
 #endif
 
 /* What a frame finds outside the signal. Beyond one length of the signal, that is always zero. */

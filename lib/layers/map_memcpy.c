@@ -37,8 +37,12 @@ static gpunn_status run_memcpy(gpunn_context *context, const gn_plan *plan,
 
 #define MEMCPY_METHOD(kind)                                                                        \
     {                                                                                              \
-        .name = "memcpy", .device = (kind), .state_size = sizeof(size_t),                          \
-        .preferred = is_one_block, .plan = plan_memcpy, .run = run_memcpy,                         \
+        .name = "memcpy",                                                                          \
+        .device = (kind),                                                                          \
+        .state_size = sizeof(size_t),                                                              \
+        .preferred = is_one_block,                                                                 \
+        .plan = plan_memcpy,                                                                       \
+        .run = run_memcpy,                                                                         \
     }
 
 const gn_method gn_map_memcpy_cpu = MEMCPY_METHOD(GN_CPU);

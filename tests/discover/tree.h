@@ -2,8 +2,6 @@
 #ifndef TESTS_DISCOVER_TREE_H
 #define TESTS_DISCOVER_TREE_H
 
-#include <stdbool.h>
-
 /* Makes an empty root and returns its path. */
 const char *tree_create(void);
 void tree_destroy(void);
