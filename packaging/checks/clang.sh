@@ -3,10 +3,10 @@
 . "${srcdir:-.}/packaging/checks/common.sh"
 
 builds() {
-    need clang clang++
+    need clang-22 clang++-22
     unpack "$tmp"
     cd "$tmp/gpunn-$version"
-    ./configure --quiet --enable-werror CC=clang CXX=clang++
+    ./configure --quiet --enable-werror CC=clang-22 CXX=clang++-22
     make -s -j "$jobs" check VERBOSE=1 TESTS='tests/cudnn7.sh tests/linkage.sh'
 }
 
