@@ -60,8 +60,10 @@ static void read_settings(gn_check *check)
         status = gn_setting_read("DISABLE", false, value, sizeof value);
         if (status == GPUNN_OK)
             status = gn_libraries_disabled_by(its && *its ? its : value, &check->off);
-    } else if ((status = gn_libraries_disabled(&check->off)) == GPUNN_OK) {
-        status = gn_settings_resolve(NULL, NULL, &settings);
+    } else {
+        status = gn_libraries_disabled(&check->off);
+        if (status == GPUNN_OK)
+            status = gn_settings_resolve(NULL, NULL, &settings);
     }
     if (status != GPUNN_OK) {
         gn_error(check, "setting-invalid", "gpunn",
@@ -146,7 +148,8 @@ static gpunn_status run(const gpunn_check_options *options, gpunn_report **resul
     *result = NULL;
     gn_check check = {0};
     GN_TRY(gn_check_options_read(options, &check.options));
-    if (!(check.report = calloc(1, sizeof *check.report)))
+    check.report = calloc(1, sizeof *check.report);
+    if (!check.report)
         return gn_no_memory();
     check.pool = &check.report->pool;
     gpunn_status status = gn_pool_run(check.pool, diagnose, &check);

@@ -30,8 +30,10 @@ gpunn_status gn_toolkit_run(const gpunn_check_options *options, gn_toolkit *tool
 {
     GN_TRY(gn_check_options_read(options, &toolkit->options));
     gpunn_status status = gn_pool_run(&toolkit->pool, open_and_work, &(errand){toolkit, work});
-    if (status == GPUNN_OK && text && !(*text = strdup(toolkit->text)))
-        status = gn_no_memory();
+    if (status == GPUNN_OK && text) {
+        *text = strdup(toolkit->text);
+        status = *text ? GPUNN_OK : gn_no_memory();
+    }
     gn_search_close(&toolkit->search);
     gn_pool_free(&toolkit->pool);
     return status;
@@ -135,7 +137,8 @@ static gpunn_status find_library(gn_toolkit *toolkit, const gn_copy **copy)
         return gn_invalid("there are no flags for '%s': the names are cuda, nvrtc, cublas, cufft, "
                           "cusolver, cudnn and cudnn7",
                           name);
-    if ((*copy = gn_toolkit_copy(&toolkit->search, family)))
+    *copy = gn_toolkit_copy(&toolkit->search, family);
+    if (*copy)
         return GPUNN_OK;
     gn_flaw flaw = gn_explain(&toolkit->search, family);
     return gn_fail(GPUNN_ERROR_NOT_INSTALLED, "%s. To fix it: %s", flaw.message, flaw.fix);

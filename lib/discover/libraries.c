@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-_Static_assert(GN_LIBRARY_CUDNN - GN_LIBRARY_DRIVER == GN_CUDNN_FAMILY, "see gn_library_of");
+static_assert(GN_LIBRARY_CUDNN - GN_LIBRARY_DRIVER == GN_CUDNN_FAMILY, "see gn_library_of");
 
 /* FlexiBLAS is Fedora's switch between implementations, and libblas.so.3 is Debian's. FFTW's
  * threads library brings the main one with it, and the call that makes its planner thread-safe. */

@@ -125,7 +125,8 @@ static void add_hints(gn_search *search, gn_row_kind kind)
     gn_list variables = gn_layout_rows(search, kind);
     GN_EACH (const char, variable, variables) {
         const char *value = gn_host_variable(&search->host, variable);
-        if (!value || !*(value = gn_trim(search->pool, value)))
+        value = value ? gn_trim(search->pool, value) : "";
+        if (!*value)
             continue;
         gn_hint *hint = gn_allocate(search->pool, sizeof *hint);
         *hint = (gn_hint){variable, value, kind == GN_ROW_CUDNN_HINT, NULL};
@@ -269,7 +270,8 @@ static void add_rest(gn_search *search)
     add_loader_folders(search, &host->system_folders, TOOLKIT);
     add_roots(search, GN_ROW_ROOT);
     add_folders(search, &host->uncached_folders, "ld.so.conf", TOOLKIT);
-    if ((root = program_root(search, "python3", false)))
+    root = program_root(search, "python3", false);
+    if (root)
         add_python(search, (gn_install){{0}, "python3 on PATH", GN_REST, TOOLKIT}, root);
 
     gn_list folders = {0};

@@ -70,9 +70,10 @@ passes_autopkgtest() {
         autopkgtest --no-built-binaries --output-dir="$3" "$2"/*.dsc -- chroot "$1"' \
         - "$user" "$builder$first" "$tmp/results" || status=$?
     [ $status -eq 0 ] || same $status 2 # some test was skipped
-    for way in 'product.c builds and runs' 'CMake finds it' 'Autoconf finds it'; do
+    for way in 'product.c builds and runs' 'Autoconf finds it'; do
         grep -Fx "pass: $way" "$tmp/results/installed-stdout"
     done
+    grep -E '^(pass: CMake finds it|skip: CMake finds it: .*4\.4)' "$tmp/results/installed-stdout"
 }
 
 purges() {

@@ -7,7 +7,7 @@ cross=$tmp/cross
 architectures=${ARCHITECTURES:-arm64 i386}
 
 prepare() {
-    include=make,mount,gcc,libc6-dev,qemu-user-static
+    include=make,mount,gcc,clang-22,libc6-dev,qemu-user-static
     for architecture in $architectures; do
         include=$include,crossbuild-essential-$architecture
         for package in check pkgconf libblas-dev libelf-dev libfftw3-dev libjansson-dev \
@@ -19,10 +19,12 @@ prepare() {
     unpack "$cross/srv"
 }
 
-# builds TRIPLET: while nothing can run a foreign program.
+# builds TRIPLET: while nothing can run a foreign program. Debian 12's cross GCC is too old, and
+# gives only the linker and the C library.
 builds() {
     inside "$cross" "mkdir /srv/$1; cd /srv/$1
-        ../gpunn-$version/configure --quiet --enable-werror --build=x86_64-linux-gnu --host=$1
+        ../gpunn-$version/configure --quiet --enable-werror --build=x86_64-linux-gnu --host=$1 \
+            CC='clang-22 --target=$1'
         make -s -j $jobs check TESTS="
 }
 

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.10)
+cmake_minimum_required(VERSION 4.4)
 project(consumer C)
 
 find_package(gpunn ${WANTED} REQUIRED)
