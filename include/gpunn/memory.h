@@ -31,4 +31,20 @@ GPUNN_API gpunn_status gpunn_memory_transfer_async(gpunn_context *context, const
 GPUNN_API gpunn_status gpunn_copy(gpunn_context *context, double scale, const gpunn_tensor *source,
                                   const gpunn_tensor *destination);
 
+/* A constant filter or GEMM operand, with what the methods would otherwise derive from it in every
+ * call. It belongs to one context, and must be destroyed before it. */
+typedef struct gpunn_prepared gpunn_prepared;
+
+/* Copies `constant`, from host or device memory, and waits. The original may then change or go. */
+GPUNN_API gpunn_status gpunn_prepared_create(gpunn_context *context, const gpunn_tensor *constant,
+                                             gpunn_prepared **prepared);
+
+/* The copy, which nothing may write to. Pass it, or its transpose, in place of the original: the
+ * result has the same bits. The first call that needs a derived form allocates and keeps it. A call
+ * that is frozen, captured or short of memory derives it afresh instead. NULL gives NULL. */
+GPUNN_API const gpunn_tensor *gpunn_prepared_tensor(const gpunn_prepared *prepared);
+
+/* Waits for the context's work. Graphs that use it must not be launched again. NULL is allowed. */
+GPUNN_API void gpunn_prepared_destroy(gpunn_prepared *prepared);
+
 #endif

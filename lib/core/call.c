@@ -2,6 +2,7 @@
 #include "core/context.h"
 #include "core/plan_cache.h"
 #include "core/planner.h"
+#include "core/prepared.h"
 #include "core/problem.h"
 
 #include <string.h>
@@ -122,7 +123,11 @@ static gpunn_status call(gpunn_context *context, const gn_request *request)
         memcpy(arguments.scalar, request->scalar, sizeof arguments.scalar);
         arguments.workspace =
             entry->plan->workspace ? gn_workspace_take(&context->device, capturing) : NULL;
-        GN_TRY(gn_plan_run(context, entry->plan, &arguments));
+        memset(arguments.kept, 0, sizeof arguments.kept);
+        bool may_allocate = !capturing && context->mode != GPUNN_MODE_FROZEN;
+        GN_TRY(context->prepared ? gn_prepared_run(context, &entry->problem, entry->plan,
+                                                   may_allocate, &arguments)
+                                 : gn_plan_run(context, entry->plan, &arguments));
     }
     context->latest = entry;
     return GPUNN_OK;

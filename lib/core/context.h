@@ -20,6 +20,7 @@ struct gpunn_context {
     gn_handle handles[GN_LIBRARY_COUNT];
     struct gn_plan_cache *plans;
     struct gn_tuning *tuning;
+    void *prepared; /* a tsearch tree of gpunn_prepared, by data */
     const struct gn_cached_plan *latest;
     unsigned warned; /* bit i: the absence of library i has been reported */
     gn_settings settings;

@@ -15,6 +15,7 @@ enum {
     GN_MAX_OPERANDS = 12,
     GN_MAX_OPTIONS = 20,
     GN_MAX_SCALARS = 3,
+    GN_FACTORS = 2, /* operands 1 and 2, which may be prepared constants */
     GN_MAX_ALIGNMENT = 16,
     GN_WORKSPACE_ALIGNMENT = 256
 };
@@ -42,12 +43,27 @@ typedef struct gn_problem {
     gpunn_tensor operand[GN_MAX_OPERANDS]; /* without data; an absent one has type 0 */
 } gn_problem;
 
+/* What a plan derives from one factor alone, such as its split pieces. Plans of one method whose
+ * keys and factor layouts are equal must derive the same bytes. */
+typedef struct gn_form {
+    size_t bytes; /* 0: nothing */
+    uint64_t key;
+} gn_form;
+
+/* Where a prepared constant keeps a form. With NULL the run uses its workspace. Otherwise it uses
+ * this memory instead, and fills it unless it is ready. */
+typedef struct gn_kept_form {
+    void *memory;
+    bool ready;
+} gn_kept_form;
+
 /* What may change between runs of one plan. */
 typedef struct gn_arguments {
     void *data[GN_MAX_OPERANDS];
     double alpha[2], beta[2];      /* real and imaginary */
     double scalar[GN_MAX_SCALARS]; /* the operation's own, on which no plan depends */
     void *workspace;               /* plan->workspace bytes, aligned to GN_WORKSPACE_ALIGNMENT */
+    gn_kept_form kept[GN_FACTORS];
 } gn_arguments;
 
 /* One way to do an operation: one file and one row of the operation's table. On a GPU the
@@ -85,6 +101,7 @@ struct gn_plan {
     size_t workspace;  /* the planner refuses a plan that is over the problem's limit */
     bool synchronises; /* such a plan is passed over during graph capture */
     char detail[96];   /* for the log, as in "128x128 tiles" */
+    gn_form form[GN_FACTORS];
     gn_plan *first_child, *sibling;
 };
 
