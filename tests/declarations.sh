@@ -83,9 +83,9 @@ nvidia() {
     shift 3
     "$config" --cflags "$name" >"$tmp/flags" || exit 77
     library=$(path_of "$name")
-    case $name in
-    cublas) library=${library%/*}/libcublasLt${library##*/libcublas} ;;
-    cuda)
+    case $name:$prefix in
+    cublas:GN_CUBLAS) library=${library%/*}/libcublasLt${library##*/libcublas} ;;
+    cuda:*)
         library=$(path_of driver)
         runtime=$(path_of cudart)
         [ -n "$library" ] || [ ! -f "${runtime%/*}/stubs/libcuda.so" ] || library=${runtime%/*}/stubs/libcuda.so
@@ -114,6 +114,7 @@ check 'a wrong list is noticed' notices_a_wrong_list
 check driver nvidia cuda driver.h GN_DRIVER cuda.h
 check NVRTC nvidia nvrtc nvrtc.h GN_NVRTC nvrtc.h
 check cuBLASLt nvidia cublas cublas.h GN_CUBLAS cublasLt.h
+check cuBLAS nvidia cublas cusolver.h GN_BATCHED cublas_v2.h
 check cuFFT nvidia cufft cufft.h GN_CUFFT cufft.h cufftXt.h
 check cuSOLVER nvidia cusolver cusolver.h GN_CUSOLVER cusolverDn.h
 check cuDNN nvidia cudnn cudnn.h GN_CUDNN cudnn.h cuda.h
