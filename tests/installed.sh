@@ -42,6 +42,10 @@ run_path_suits_the_prefix() {
 
 through_cmake() {
     need cmake
+    printf '4.4\n%s\n' "$(cmake --version | sed -n 's/^cmake version //p')" | sort -CV || {
+        echo 'CMake is older than 4.4'
+        exit 77
+    }
     cmake -S "$consumer" -B cmake -DWANTED="${version%.*}"
     cmake --build cmake
     cmake/product

@@ -88,6 +88,14 @@ static void randomize_run(const gpunn_tensor *tensor, int64_t offset, int64_t le
             ((float *)tensor->data)[offset + i * stride] = (float)quick_normal(table, state);
         return;
     }
+    if (gn_type_is_half(tensor->type)) {
+        for (int64_t i = 0; i < length; i++) {
+            float value = (float)quick_normal(table, state);
+            ((uint16_t *)tensor->data)[offset + i * stride] =
+                tensor->type == GPUNN_F16 ? gn_f32_to_f16(value) : gn_f32_to_bf16(value);
+        }
+        return;
+    }
     bool is_complex = gn_type_is_complex(tensor->type);
     for (int64_t i = 0; i < length; i++) {
         double real = quick_normal(table, state);

@@ -7,7 +7,8 @@
 typedef gpunn_status bench_builder(const bench_case *c, gpunn_context *context, double *bytes,
                                    verify_job **job, bench_message *why);
 
-bench_builder bench_build_fft, bench_build_fftconv, bench_build_stft, bench_build_solve;
+bench_builder bench_build_fft, bench_build_fftconv, bench_build_stft, bench_build_solve,
+    bench_build_layer;
 
 int64_t bench_number(const bench_case *c, bench_key key);
 

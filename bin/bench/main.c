@@ -146,7 +146,7 @@ static gpunn_status open_peer(const gpunn_context *ours, gpunn_context **peer)
     if (strcmp(device, "cpu") == 0)
         options.ignore_environment = 1;
     else
-        options.methods = "cublaslt-any,cudnn-any,cufft";
+        options.methods = "cublaslt-any,cudnn-any,cufft,cusolver";
     return gpunn_context_create(device, &options, peer);
 }
 

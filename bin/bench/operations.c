@@ -95,6 +95,11 @@ static gpunn_status build_conv(const bench_case *c, gpunn_context *context, doub
 
 #define HAS(key) (1U << KEY_##key)
 #define COMMON (HAS(BATCH) | HAS(TYPE))
+#define LAYER(name, required, optional)                                                            \
+    {name, HAS(N) | HAS(C) | (required), HAS(SIZE) | HAS(TYPE) | HAS(LAYOUT) | (optional),         \
+     bench_build_layer}
+#define FUSED (HAS(PASS) | HAS(ACTIVATION) | HAS(RESIDUAL))
+#define POOLED (HAS(PASS) | HAS(STRIDE) | HAS(PAD) | HAS(PAD_END))
 
 const bench_operation bench_operations[] = {
     {"gemm", HAS(M) | HAS(N) | HAS(K), COMMON | HAS(TRANS), build_gemm},
@@ -108,8 +113,28 @@ const bench_operation bench_operations[] = {
     {"cholesky", HAS(N), COMMON, bench_build_solve},
     {"lu", HAS(N), COMMON, bench_build_solve},
     {"inverse", HAS(N), COMMON, bench_build_solve},
+    {"solve", HAS(N), COMMON, bench_build_solve},
+    {"least_squares", HAS(N), COMMON, bench_build_solve},
     {"qr", HAS(N), COMMON, bench_build_solve},
     {"eigh", HAS(N), COMMON, bench_build_solve},
     {"svd", HAS(N), COMMON, bench_build_solve},
+    LAYER("scale", 0, 0),
+    LAYER("add", 0, HAS(PER)),
+    LAYER("multiply", 0, HAS(PER)),
+    LAYER("sum", HAS(PER), 0),
+    LAYER("activate", HAS(ACTIVATION), HAS(PASS)),
+    LAYER("dropout", 0, 0),
+    LAYER("softmax", 0, HAS(PASS)),
+    LAYER("log-softmax", 0, HAS(PASS)),
+    LAYER("cross-entropy", 0, 0),
+    LAYER("batch-norm", 0, FUSED),
+    LAYER("batch-norm-inference", 0, FUSED),
+    LAYER("layer-norm", 0, FUSED),
+    LAYER("group-norm", HAS(GROUPS), FUSED),
+    LAYER("lrn", HAS(LENGTH), HAS(PASS)),
+    LAYER("max-pool", HAS(FILTER), POOLED),
+    LAYER("average-pool", HAS(FILTER), POOLED),
+    LAYER("upsample-nearest", HAS(FACTOR), HAS(PASS)),
+    LAYER("upsample-linear", HAS(FACTOR), HAS(PASS)),
     {NULL, 0, 0, NULL},
 };

@@ -1,6 +1,10 @@
 /* The activations' formulas, for the host and the kernels. The including file defines REAL,
  * GENERIC (what precedes a function), NAME(function) and MATH(libm function). */
 
+#ifndef QUOTIENT
+#define QUOTIENT(a, b) ((a) / (b))
+#endif
+
 /* tanh(log(1 + e)) = n / (n + 2) with n = e (e + 2). Past x = 20 that is 1 in every type. */
 GENERIC REAL NAME(mish_term)(REAL x)
 {
@@ -25,12 +29,12 @@ GENERIC REAL NAME(activation_at)(int kind, REAL slope, REAL x)
         return x * NAME(normal_share)(x);
     case GN_SILU:
     case GN_SIGMOID:
-        return (kind == GN_SILU ? x : 1) / (1 + MATH(exp)(-x));
+        return QUOTIENT(kind == GN_SILU ? x : 1, 1 + MATH(exp)(-x));
     case GN_TANH:
         return MATH(tanh)(x);
     case GN_MISH: {
         REAL n = NAME(mish_term)(x);
-        return x * (n / (n + 2));
+        return x * QUOTIENT(n, n + 2);
     }
     default:
         return x;

@@ -1,6 +1,8 @@
 /* The element-wise operation: its rules, its methods, and the order in which they walk it. */
 #include "layers/map_layout.h"
 
+#include "layers/via_host.h"
+
 #include <stdlib.h>
 
 static gpunn_status validate_input(const gn_problem *problem, int index)
@@ -122,7 +124,7 @@ void gn_map_lay_out(const gn_problem *problem, gn_map_layout *layout)
 }
 
 static const gn_method *const methods[] = {
-    &gn_map_memcpy_cpu, &gn_map_cpu, &gn_map_memcpy_cuda, &gn_map_kernel, &gn_map_host, NULL,
+    &gn_map_memcpy_cpu, &gn_map_cpu, &gn_map_memcpy_cuda, &gn_map_kernel, &gn_via_host, NULL,
 };
 
 const gn_operation gn_map_operation = {

@@ -17,30 +17,6 @@ typedef struct map_state {
     bool unscaled;
 } map_state;
 
-/* The smallest power of two, as an exponent, that is at least `value`. */
-static int bits_for(int64_t value)
-{
-    int bits = 0;
-    while ((uint64_t)1 << bits < (uint64_t)value)
-        bits++;
-    return bits;
-}
-
-/* reciprocal = floor(2^width * (2^shift - steps) / steps) + 1, by long division. */
-static void set_steps(map_axis *axis, int64_t steps, int width)
-{
-    axis->steps = (uint64_t)steps;
-    axis->shift = bits_for(steps);
-    uint64_t remainder = ((uint64_t)1 << axis->shift) - axis->steps;
-    uint64_t quotient = 0;
-    for (int bit = 0; bit < width; bit++) {
-        bool fits = 2 * remainder >= axis->steps;
-        quotient = 2 * quotient + fits;
-        remainder = 2 * remainder - (fits ? axis->steps : 0);
-    }
-    axis->reciprocal = quotient + 1;
-}
-
 static bool is_packed(const gn_problem *problem, const gn_map_layout *layout, int index, int width)
 {
     const gpunn_tensor *tensor = &layout->operand[index];
@@ -68,8 +44,8 @@ static unsigned choose_tile(const gn_map_layout *layout, map_parameters *p)
     int64_t elements = (int64_t)(MAP_TILE_BYTES / GN_MAX(size, 4));
     if (!layout->transposes || p->rows * p->columns < elements / 4)
         return 0;
-    int bits = bits_for(elements);
-    p->row_bits = GN_MIN(bits_for(p->rows), GN_MAX(bits / 2, bits - bits_for(p->columns)));
+    int bits = gn_bits_for(elements);
+    p->row_bits = GN_MIN(gn_bits_for(p->rows), GN_MAX(bits / 2, bits - gn_bits_for(p->columns)));
     p->column_bits = bits - p->row_bits;
     p->pitch = (1 << p->column_bits) + GN_MAX(1, 32 >> p->row_bits); /* a column in all 32 banks */
     return (unsigned)(((size_t)p->pitch << p->row_bits) * size);
@@ -92,7 +68,7 @@ static void describe_axes(const gn_map_layout *layout, int64_t column_step, int6
     for (int axis = 0; axis < p->rank; axis++) {
         int64_t length = layout->operand[GN_OUTPUT].shape[layout->column - axis];
         int64_t steps = gn_ceil_div(length, step[axis]);
-        set_steps(&p->axis[axis], steps, p->needs_64_bits ? 64 : 32);
+        p->axis[axis].steps = gn_divisor_make(steps, p->needs_64_bits);
         p->work *= steps;
         for (int index = 0; index < GN_MAP_OPERANDS; index++)
             p->axis[axis].stride[index] = layout->operand[index].strides[layout->column - axis];

@@ -139,21 +139,6 @@ DEVICE OUTPUT compute(const map_parameters &p, Input input, Before before, Bias 
     return to_element(OUTPUT(), LAST >= 0 ? sum + last : sum);
 }
 
-// Returns position % steps and leaves position / steps.
-DEVICE int32_t take_step(int32_t &position, const map_axis &axis)
-{
-    uint32_t n = position;
-    position = (__umulhi(n, uint32_t(axis.reciprocal)) + n) >> axis.shift;
-    return n - position * uint32_t(axis.steps);
-}
-
-DEVICE int64_t take_step(int64_t &position, const map_axis &axis)
-{
-    uint64_t n = position;
-    position = (__umul64hi(n, axis.reciprocal) + n) >> axis.shift;
-    return n - position * axis.steps;
-}
-
 // Where one element lies in each operand.
 template <class Index> struct place {
     Index offset[MAP_OPERANDS];
@@ -220,14 +205,14 @@ template <class Index> DEVICE void run(const map_parameters &p, pack<INPUT, 1> *
 
     // Find the tile.
     Index position = blockIdx.x;
-    Index first_column = take_step(position, p.axis[0]) << p.column_bits;
-    Index first_row = take_step(position, p.axis[1]) << p.row_bits;
+    Index first_column = take_step(position, p.axis[0].steps) << p.column_bits;
+    Index first_row = take_step(position, p.axis[1].steps) << p.row_bits;
     place<Index> corner = {};
     corner.advance(p.axis[0], first_column);
     corner.advance(p.axis[1], first_row);
 #pragma unroll 1
     for (int axis = 2; axis < p.rank; axis++)
-        corner.advance(p.axis[axis], take_step(position, p.axis[axis]));
+        corner.advance(p.axis[axis], take_step(position, p.axis[axis].steps));
     int columns = int(min(Index(p.columns) - first_column, Index(1) << p.column_bits));
     int rows = int(min(Index(p.rows) - first_row, Index(1) << p.row_bits));
     auto locate = [&](int row, int column) {
@@ -276,7 +261,7 @@ template <class Index> DEVICE void run(const map_parameters &p, pack<INPUT, 1> *
     for (int i = 0; i < COUNT; i++) {
         position[i] = (Index(blockIdx.x) * COUNT + i) * MAP_THREADS + Index(threadIdx.x);
         bool inside = position[i] < Index(p.work);
-        Index column = take_step(position[i], p.axis[0]) * WIDTH;
+        Index column = take_step(position[i], p.axis[0].steps) * WIDTH;
         count[i] = inside ? int(min(Index(p.columns) - column, Index(WIDTH))) : 0;
         at[i].advance(p.axis[0], column);
     }
@@ -284,7 +269,7 @@ template <class Index> DEVICE void run(const map_parameters &p, pack<INPUT, 1> *
     for (int axis = 1; axis < p.rank; axis++)
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            at[i].advance(p.axis[axis], take_step(position[i], p.axis[axis]));
+            at[i].advance(p.axis[axis], take_step(position[i], p.axis[axis].steps));
 
     pack<INPUT, WIDTH> input[COUNT];
 #pragma unroll

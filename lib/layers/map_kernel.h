@@ -2,7 +2,7 @@
 #ifndef GN_LAYERS_MAP_KERNEL_H
 #define GN_LAYERS_MAP_KERNEL_H
 
-#include "kernel/base.h"
+#include "layers/divisor.h"
 
 enum {
     MAP_OPERANDS = 4, /* output, input, bias, residual */
@@ -13,12 +13,10 @@ enum {
     MAP_TILE_BYTES = 16384, /* an element counts as at least 4 */
 };
 
-/* Work is numbered along all axes, in steps of a pack or a tile on the first two.
- * n / steps = (high half of n * reciprocal + n) >> shift, for n below half the type's range. */
+/* Work is numbered along all axes, in steps of a pack or a tile on the first two. */
 typedef struct map_axis {
     int64_t stride[MAP_OPERANDS]; /* between elements */
-    uint64_t steps, reciprocal;
-    int shift;
+    layer_divisor steps;
 } map_axis;
 
 typedef struct map_parameters {

@@ -22,7 +22,6 @@ typedef struct gn_map_layout {
 
 void gn_map_lay_out(const gn_problem *problem, gn_map_layout *layout);
 
-extern const gn_method gn_map_memcpy_cpu, gn_map_memcpy_cuda, gn_map_cpu, gn_map_kernel,
-    gn_map_host;
+extern const gn_method gn_map_memcpy_cpu, gn_map_memcpy_cuda, gn_map_cpu, gn_map_kernel;
 
 #endif

@@ -1,0 +1,76 @@
+/* Which sources a result has along one axis, and their weights. The including file defines REAL,
+ * INDEX and GENERIC. */
+#include "layers/window/axis.h"
+
+GENERIC INDEX window_limit(INDEX value, INDEX least, INDEX most)
+{
+    return value < least ? least : value > most ? most : value;
+}
+
+GENERIC INDEX window_origin(const window_axis *axis, INDEX output)
+{
+    return output * (INDEX)axis->step.length + (INDEX)axis->shift;
+}
+
+/* The first output that lies at or after this input. */
+GENERIC INDEX window_output_from(const window_axis *axis, INDEX input)
+{
+    INDEX place = input * (INDEX)axis->unit.length - (INDEX)axis->shift;
+    return place <= 0 ? 0 : quotient(place + (INDEX)axis->step.length - 1, axis->step);
+}
+
+/* The input at or before this place, or the first. */
+GENERIC INDEX window_input_at(int kind, const window_axis *axis, INDEX place)
+{
+    return place <= 0 ? 0 : kind < WINDOW_NEAREST ? place : quotient(place, axis->unit);
+}
+
+GENERIC INDEX window_first(int kind, bool backward, const window_axis *axis, INDEX result)
+{
+    return backward ? window_output_from(axis, result - (INDEX)axis->taps + 1)
+                    : window_input_at(kind, axis, window_origin(axis, result));
+}
+
+GENERIC INDEX window_end(int kind, bool backward, const window_axis *axis, INDEX result)
+{
+    INDEX reach = (INDEX)axis->taps * (INDEX)axis->unit.length;
+    INDEX end = backward ? window_output_from(axis, result + 1)
+                         : window_input_at(kind, axis, window_origin(axis, result) + reach);
+    return window_limit(end, 0, (INDEX)(backward ? axis->outputs : axis->inputs));
+}
+
+/* A pooled input's place in its output's window. */
+GENERIC INDEX window_place(bool backward, const window_axis *axis, INDEX result, INDEX source)
+{
+    return backward ? result - window_origin(axis, source) : source - window_origin(axis, result);
+}
+
+/* It is 0 for a source that is not the result's, or that is past the end. */
+GENERIC REAL window_weight(int kind, bool backward, const window_axis *axis, INDEX result,
+                           INDEX source)
+{
+    INDEX input = backward ? result : source;
+    INDEX origin = window_origin(axis, backward ? source : result);
+    INDEX inputs = (INDEX)axis->inputs;
+    INDEX unit = (INDEX)axis->unit.length;
+    INDEX taps = (INDEX)axis->taps;
+    bool exists = source < (INDEX)(backward ? axis->outputs : axis->inputs);
+    if (kind == WINDOW_NEAREST)
+        return exists && origin >= input * unit && origin < (input + 1) * unit;
+    if (kind == WINDOW_LINEAR) {
+        INDEX distance = window_limit(origin, 0, (inputs - 1) * unit) - input * unit;
+        INDEX rest = unit - (distance < 0 ? -distance : distance);
+        return exists && rest > 0 ? (REAL)rest * (1 / (REAL)unit) : 0;
+    }
+    INDEX count = kind == WINDOW_AVERAGE
+                      ? window_limit(origin + taps, 0, inputs) - window_limit(origin, 0, inputs)
+                      : window_limit(origin + taps, 0, (INDEX)axis->padded_end) - origin;
+    REAL weight = kind == WINDOW_MAX ? 1 : 1 / (REAL)(count < 1 ? 1 : count);
+    return exists && input >= origin && input < origin + taps ? weight : 0;
+}
+
+/* Whether x replaces the largest value so far. The first NaN stays. */
+GENERIC bool window_beats(REAL x, REAL largest)
+{
+    return !(x <= largest) && !isnan(largest);
+}
