@@ -60,7 +60,7 @@ static gpunn_status run(gn_vendor_call c, int way)
                                a, c.n, b, c.n, c.infos, c.count);
     if (way == GETRI)
         c.data[GN_SOLVE_B] = NULL;
-    for (int i = 0; i < (c.route == GN_ONE_BY_ONE ? c.count : 1); i++) {
+    for (int i = 0; i < (c.route < GN_TOGETHER ? c.count : 1); i++) {
         GN_TRY(gn_vendor_run(&c));
         c.data[GN_SOLVE_A] =
             (char *)c.data[GN_SOLVE_A] + (size_t)c.n * (size_t)c.n * gpunn_type_size(c.type);
@@ -77,7 +77,7 @@ static double time_way(gn_vendor_call call, int way, const gpunn_tensor *input)
     call.route = way < UPPER ? way : way == UPPER ? GN_ONE_BY_ONE : GN_TOGETHER;
     call.part = way < UPPER ? GN_LOWER : GN_UPPER;
     if ((way >= UPPER && call.task != (way < GETRI ? GN_TASK_CHOLESKY : GN_TASK_INVERSE)) ||
-        (call.route == GN_ONE_BY_ONE ? call.count > MOST_CALLS : call.count == 1) ||
+        (call.route < GN_TOGETHER ? call.count > MOST_CALLS : call.count == 1) ||
         gn_vendor_size(&call) != GPUNN_OK)
         return INFINITY;
     call.work = allocate(call.work_bytes);

@@ -14,13 +14,14 @@ static verify_solve_spec large_spec(const large_case *c)
 }
 
 static const large_case varied[] = {
-    {0, GPUNN_F32, 3, 0, 1312, 0},   {1, GPUNN_F32, 1, 3200, 3200, 0},
-    {1, GPUNN_F64, 3, 1200, 700, 0}, {1, GPUNN_F32, 17, 256, 256, 0},
-    {1, GPUNN_F32, 3, 300, 2100, 0}, {0, GPUNN_F32, 17, 0, 256, 0},
-    {2, GPUNN_F32, 3, 0, 576, 0},    {4, GPUNN_F32, 3, 0, 600, 70},
-    {0, GPUNN_F32, 40, 0, 12, 0},    {1, GPUNN_F32, 40, 12, 12, 0},
-    {2, GPUNN_F64, 40, 0, 6, 0},     {7, GPUNN_F32, 40, 12, 9, 0},
-    {8, GPUNN_F32, 17, 0, 24, 0},    {9, GPUNN_F32, 17, 24, 20, 0},
+    {0, GPUNN_F32, 3, 0, 1312, 0},         {1, GPUNN_F32, 1, 3200, 3200, 0},
+    {1, GPUNN_F64, 3, 1200, 700, 0},       {1, GPUNN_F32, 17, 256, 256, 0},
+    {1, GPUNN_F32, 3, 300, 2100, 0},       {0, GPUNN_F32, 17, 0, 256, 0},
+    {2, GPUNN_F32, 3, 0, 576, 0},          {4, GPUNN_F32, 3, 0, 600, 70},
+    {0, GPUNN_F32, 40, 0, 12, 0},          {1, GPUNN_F32, 40, 12, 12, 0},
+    {2, GPUNN_F64, 40, 0, 6, 0},           {7, GPUNN_F32, 40, 12, 9, 0},
+    {8, GPUNN_F32, 17, 0, 24, 0},          {9, GPUNN_F32, 17, 24, 20, 0},
+    {9, GPUNN_COMPLEX_F32, 17, 50, 40, 0}, {9, GPUNN_F64, 17, 130, 150, 0},
 };
 
 START_TEST(every_variant)

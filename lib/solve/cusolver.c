@@ -29,7 +29,7 @@ static gn_vendor_route route_by_rule(const gn_vendor_call *call, int64_t count)
 static gpunn_status size_work(gn_vendor_call *call, int64_t slots)
 {
     call->work_bytes = 0;
-    call->count = call->route == GN_ONE_BY_ONE ? 1 : (int)slots;
+    call->count = call->route < GN_TOGETHER ? 1 : (int)slots;
     GN_TRY(gn_vendor_size(call));
     call->forms_q = call->task == GN_TASK_QR && call->has_vectors;
     gpunn_status status = call->forms_q ? gn_vendor_size(call) : GPUNN_OK;
@@ -39,7 +39,8 @@ static gpunn_status size_work(gn_vendor_call *call, int64_t slots)
 
 static gpunn_status plan_vendor(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
-    static const char *const routes[GN_VENDOR_ROUTES] = {"one by one", "batched", "Jacobi"};
+    static const char *const routes[GN_VENDOR_ROUTES] = {"one by one", "polar", "batched",
+                                                         "Jacobi"};
     state *self = plan->state;
     gn_staging *staging = &self->staging;
     const gn_system *system = &staging->system;
@@ -58,13 +59,14 @@ static gpunn_status plan_vendor(gpunn_context *context, const gn_problem *proble
     call->route = route_by_rule(call, system->batch.count);
     if (plan->variant > 0)
         call->route = (call->route + (unsigned)plan->variant) % GN_VENDOR_ROUTES;
-    if (plan->variant > 0 && call->route == GN_ONE_BY_ONE && system->batch.count > call->n)
+    if (plan->variant > 0 && call->route < GN_TOGETHER && system->batch.count > call->n)
         return gn_decline("so many calls cannot win");
-    plan->variants = system->batch.count > 1 ? GN_VENDOR_ROUTES : 1;
+    plan->variants = GN_VENDOR_ROUTES;
     plan->synchronises = call->task >= GN_TASK_EIGH;
     snprintf(plan->detail, sizeof plan->detail, "%s", routes[call->route]);
 
-    staging->gives_v = staging->gives_all = call->route == GN_JACOBI;
+    staging->gives_all = call->route == GN_JACOBI;
+    staging->gives_v = staging->gives_all || call->route == GN_POLAR;
     staging->own_bytes = 2 * sizeof(void *);
     double elements = (double)call->m * GN_MAX(call->n, call->columns);
     double most = fmin((double)system->batch.count, fmax(MOST_ELEMENTS / elements, 1));
@@ -88,7 +90,7 @@ static gpunn_status work(gpunn_context *context, const gn_plan *plan, const gn_a
     gn_vendor_call call = self->call;
     GN_TRY(gn_vendor_handles_get(context, &call.handles));
     call.forms_q = forms_q;
-    call.count = call.route == GN_ONE_BY_ONE || forms_q ? 1 : count;
+    call.count = call.route < GN_TOGETHER || forms_q ? 1 : count;
     call.work = (char *)arguments->workspace + self->work_place;
     call.spare_info = (int *)((char *)arguments->workspace + self->info_place);
     bool takes_lists = call.route == GN_TOGETHER && call.task <= GN_TASK_QR && !forms_q;

@@ -15,6 +15,7 @@ typedef struct gn_vendor_handles {
 
 typedef enum gn_vendor_route {
     GN_ONE_BY_ONE,
+    GN_POLAR, /* one by one too: an SVD through the polar decomposition */
     GN_TOGETHER,
     GN_JACOBI, /* together too, for eigh and the SVD up to 32 */
     GN_VENDOR_ROUTES

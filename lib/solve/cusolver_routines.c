@@ -199,6 +199,19 @@ static gpunn_status svd(const gn_vendor_call *c, sizes *need)
                    VALUES, type, c->data[GN_SOLVE_LEFT], c->m, type, c->data[GN_SOLVE_RIGHT], c->n);
 }
 
+static gpunn_status svd_polar(const gn_vendor_call *c, sizes *need)
+{
+    cudaDataType_t type = data_type(c->type);
+    double perturbation = 0;
+#define ARGUMENTS                                                                                  \
+    c->handles->solver, c->handles->params, mode_of(c), 1, c->m, c->n, type, A, c->m,              \
+        data_type(gn_real_type(c->type)), VALUES, type, c->data[GN_SOLVE_LEFT], c->m, type,        \
+        c->data[GN_SOLVE_RIGHT], c->n, type
+    return need ? GN_CUSOLVER(cusolverDnXgesvdp_bufferSize, ARGUMENTS, &need->device, &need->host)
+                : GN_CUSOLVER(cusolverDnXgesvdp, ARGUMENTS, c->work, c->work_bytes, c->host_work,
+                              c->host_bytes, c->infos, &perturbation);
+}
+
 static gpunn_status svd_jacobi(const gn_vendor_call *c, sizes *need)
 {
     void *u = c->data[GN_SOLVE_LEFT];
@@ -213,6 +226,10 @@ static gpunn_status svd_jacobi(const gn_vendor_call *c, sizes *need)
 
 static gpunn_status dispatch(const gn_vendor_call *c, sizes *need)
 {
+    if (c->route == GN_POLAR)
+        return c->task == GN_TASK_SVD && c->has_vectors
+                   ? svd_polar(c, need)
+                   : gn_decline("the polar route is for singular vectors");
     if (c->task == GN_TASK_SVD)
         return c->route == GN_JACOBI ? svd_jacobi(c, need) : svd(c, need);
     if (c->task == GN_TASK_EIGH)
