@@ -7,16 +7,23 @@
 #include <math.h>
 
 static const gn_method *const elimination[] = {
-    &gn_solve_lapack,         &gn_solve_empty[GN_CPU],
-    &gn_solve_empty[GN_CUDA], &gn_solve_registers, /* small matrices */
-    &gn_solve_cusolver,       NULL,
+    &gn_solve_lapack,
+    &gn_solve_empty[GN_CPU],
+    &gn_solve_empty[GN_CUDA],
+    &gn_solve_registers,
+    &gn_solve_blocked,
+    &gn_solve_cusolver,
+    NULL,
 };
 
 static const gn_method *const orthogonal[] = {
-    &gn_solve_lapack,         &gn_solve_empty[GN_CPU],
-    &gn_solve_empty[GN_CUDA], &gn_solve_registers, /* small QR */
-    &gn_solve_compact,                             /* what fits in shared memory */
-    &gn_solve_cusolver,       NULL,
+    &gn_solve_lapack,
+    &gn_solve_empty[GN_CPU],
+    &gn_solve_empty[GN_CUDA],
+    &gn_solve_registers,
+    &gn_solve_compact,
+    &gn_solve_cusolver,
+    NULL,
 };
 
 static const gn_method *const composed[] = {
