@@ -3,8 +3,6 @@
 
 #include "core/context.h"
 #include "device/compile.h"
-#include "vendor/cusolver.h"
-#include "vendor/lapack.h"
 
 #include <gpunn.h>
 
@@ -70,45 +68,17 @@ static gpunn_status transform(trial *t)
     return gpunn_fft(t->context, NULL, &input, &output);
 }
 
-static gpunn_status factor_with_cusolver(trial *t, double *matrix)
-{
-    cusolverDnHandle_t handle = NULL;
-    void *work = NULL;
-    int size = 0;
-    GN_TRY(GN_CUSOLVER(cusolverDnCreate, &handle));
-    gpunn_status status = GN_CUSOLVER(cusolverDnDpotrf_bufferSize, handle, CUBLAS_FILL_MODE_LOWER,
-                                      2, matrix, 2, &size);
-    if (status == GPUNN_OK)
-        status = gpunn_memory_allocate(t->context, (size_t)(size + 1) * sizeof(double), &work);
-    if (status == GPUNN_OK)
-        status = GN_CUSOLVER(cusolverDnDpotrf, handle, CUBLAS_FILL_MODE_LOWER, 2, matrix, 2, work,
-                             size, (int *)t->memory);
-    if (status == GPUNN_OK)
-        status = gpunn_context_synchronize(t->context);
-    gpunn_memory_free(t->context, work);
-    gn_cusolver.cusolverDnDestroy(handle);
-    return status;
-}
-
-/* [4 2; 2 10] = L L' for L = [2 0; 1 3], in columns. The upper triangle stays as it was. */
+/* [4 2; 2 10] = L L' for L = [2 0; 1 3]. */
 static gpunn_status factor(trial *t)
 {
     static const double given[] = {4, 2, 2, 10};
-    static const double lower[] = {2, 1, 2, 3};
-    double *matrix = (double *)(t->memory + 2 * SLOT);
+    static const double lower[] = {2, 0, 1, 3};
     for (t->results = 0; t->results < 4; t->results++)
         t->wanted[t->results] = lower[t->results];
-    GN_TRY(gpunn_memory_transfer(t->context, given, sizeof given, matrix));
-    if (t->context->device.kind == GN_CPU) {
-        int info = 0;
-        gn_lapack.dpotrf_("L", &(int){2}, matrix, &(int){2}, &info, 1);
-        return GPUNN_OK;
-    }
-    bool pushed = false;
-    GN_TRY(gn_device_enter(&t->context->device, &pushed));
-    gpunn_status status = factor_with_cusolver(t, matrix);
-    gn_device_leave(pushed);
-    return status;
+    gpunn_tensor a = gpunn_tensor_matrix(t->memory, t->type, 2, 2);
+    gpunn_tensor l = gpunn_tensor_matrix(t->memory + 2 * SLOT, t->type, 2, 2);
+    GN_TRY(gpunn_memory_transfer(t->context, given, sizeof given, a.data));
+    return gpunn_cholesky(t->context, &a, &l, NULL);
 }
 
 static const struct {
@@ -119,10 +89,10 @@ static const struct {
     [GN_LIBRARY_NVRTC] = {multiply, "portable", GPUNN_F32},
     [GN_LIBRARY_CUBLAS] = {multiply, "cublaslt", GPUNN_F32},
     [GN_LIBRARY_CUFFT] = {transform, "cufft", GPUNN_F32},
-    [GN_LIBRARY_CUSOLVER] = {factor, "", GPUNN_F64},
+    [GN_LIBRARY_CUSOLVER] = {factor, "cusolver", GPUNN_F64},
     [GN_LIBRARY_CUDNN] = {convolve, "cudnn", GPUNN_F32},
     [GN_LIBRARY_BLAS] = {multiply, "blas", GPUNN_F64},
-    [GN_LIBRARY_LAPACK] = {factor, "", GPUNN_F64},
+    [GN_LIBRARY_LAPACK] = {factor, "lapack", GPUNN_F64},
     [GN_LIBRARY_FFTW] = {transform, "fftw", GPUNN_F64},
     [GN_LIBRARY_FFTWF] = {transform, "fftw", GPUNN_F32},
     [GN_STEP_GEMM] = {multiply, "", GPUNN_F32},
