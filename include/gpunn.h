@@ -5,6 +5,7 @@
 #include <gpunn/check.h>
 #include <gpunn/context.h>
 #include <gpunn/conv.h>
+#include <gpunn/dynamic.h>
 #include <gpunn/fft.h>
 #include <gpunn/gemm.h>
 #include <gpunn/layers.h>

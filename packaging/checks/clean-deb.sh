@@ -77,7 +77,7 @@ passes_autopkgtest() {
 }
 
 purges() {
-    inside "$user" 'apt-get purge -qq libgpunn0 libgpunn-dev gpunn-tools; rm -r /srv/packages'
+    inside "$user" 'apt-get purge -qq "?name(gpunn)"; rm -r /srv/packages'
     same "$(find "$user" -iname '*gpunn*')" ''
 }
 

@@ -6,7 +6,7 @@ builds() {
     need dpkg-buildpackage dh
     unpack_debian "$tmp/deb"
     cd "$tmp/deb/gpunn-$version"
-    dpkg-buildpackage --no-sign -J"$jobs"
+    PATH=/usr/sbin:/usr/bin:/sbin:/bin dpkg-buildpackage --no-sign -J"$jobs"
     mkdir -p "$packages"
     cp ../*.deb "$packages"
 }
