@@ -110,6 +110,8 @@ __device__ unsigned __byte_perm(unsigned, unsigned, unsigned);
 __device__ unsigned __umulhi(unsigned, unsigned);
 __device__ unsigned long long __umul64hi(unsigned long long, unsigned long long);
 __device__ size_t __cvta_generic_to_shared(const void *);
+__device__ void *__cvta_shared_to_generic(size_t);
+__device__ void *memcpy(void *, const void *, size_t);
 
 template <class T> __device__ T __ldg(const T *);
 template <class T> __device__ T __ldcg(const T *);
@@ -126,6 +128,7 @@ template <class T> __device__ T __shfl_sync(unsigned, T, int, int = 32);
 template <class T> __device__ T __shfl_down_sync(unsigned, T, unsigned, int = 32);
 template <class T> __device__ T __shfl_up_sync(unsigned, T, unsigned, int = 32);
 template <class T> __device__ T __shfl_xor_sync(unsigned, T, int, int = 32);
+template <class T> __device__ T __reduce_add_sync(unsigned, T);
 template <class T> __device__ T __reduce_max_sync(unsigned, T);
 template <class T> __device__ T __reduce_min_sync(unsigned, T);
 template <class T> __device__ T __reduce_or_sync(unsigned, T);
