@@ -3,14 +3,18 @@ import gpunn.GpunnException;
 import java.util.Random;
 import java.util.function.Consumer;
 
-/** Runs tests on the CPU and on the GPU, and prints a line for each and one of counts. */
+/** Runs tests on the devices that are named, or on both, and prints the counts. */
 final class Runner {
     private static final Random RANDOM = new Random(1);
 
+    private String[] devices = {"cpu", "cuda"};
     private int passed, failed, skipped;
 
     public static void main(String[] arguments) {
         Runner runner = new Runner();
+        if (arguments.length > 0) {
+            runner.devices = arguments;
+        }
         OperationTests.addTo(runner);
         TensorTests.addTo(runner);
         System.out.printf("java: %d passed, %d failed, %d skipped%n", runner.passed, runner.failed,
@@ -19,7 +23,7 @@ final class Runner {
     }
 
     void test(String name, Consumer<Context> test) {
-        for (String device : new String[] {"cpu", "cuda"}) {
+        for (String device : devices) {
             boolean isOpen = false;
             try (Context context = new Context(device)) {
                 isOpen = true;
