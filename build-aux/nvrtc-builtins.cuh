@@ -110,6 +110,7 @@ __device__ unsigned __byte_perm(unsigned, unsigned, unsigned);
 __device__ unsigned __umulhi(unsigned, unsigned);
 __device__ unsigned long long __umul64hi(unsigned long long, unsigned long long);
 __device__ size_t __cvta_generic_to_shared(const void *);
+__device__ unsigned __isGlobal(const void *);
 __device__ void *__cvta_shared_to_generic(size_t);
 __device__ void *memcpy(void *, const void *, size_t);
 
