@@ -11,8 +11,8 @@ AM_SILENT_RULES([yes])
 m4_pattern_forbid([^AX_], [an AX_ macro is missing: install autoconf-archive])
 
 AC_PROG_CC
-GPUNN_REQUIRE_COMPILER
 AC_USE_SYSTEM_EXTENSIONS
+GPUNN_REQUIRE_COMPILER
 AC_SYS_LARGEFILE
 AC_PROG_AWK
 AC_PROG_LN_S
