@@ -40,7 +40,8 @@ static gpunn_status read_requirements(gn_check *check)
 static bool may_run_programs(const gn_check *check)
 {
     struct stat status;
-    if (check->options.files_only || check->options.for_file || check->host->foreign)
+    if (check->options.files_only || check->options.for_file || check->host->foreign ||
+        check->host->other_processor)
         return false;
     return !check->options.pid ||
            (stat(gn_format(check->pool, "/proc/%d", check->options.pid), &status) == 0 &&

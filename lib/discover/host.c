@@ -59,7 +59,7 @@ gn_file *gn_host_loaded(gn_host *host, const char *soname)
         if (strncmp(gn_basename(path), soname, stem) != 0)
             continue;
         gn_file *file = gn_host_file(host, path);
-        if (file->state == GN_FILE_SOUND &&
+        if (file->state == GN_FILE_SOUND && gn_host_can_load(host, file) &&
             strcmp(file->soname ? file->soname : gn_basename(path), soname) == 0)
             return file;
     }
@@ -232,6 +232,14 @@ static void read_processor(gn_host *host)
     host->bits = 8 * sizeof(void *);
     host->machine = own_header.e_machine;
     int named_for = host->foreign ? read_foreign_processor(host) : host->machine;
+    const gn_file *program =
+        host->pid && host->programs.count ? gn_host_file(host, host->programs.items[0]) : NULL;
+    host->other_processor =
+        program && program->state == GN_FILE_SOUND && !gn_host_can_load(host, program);
+    if (host->other_processor) {
+        host->bits = program->bits;
+        host->machine = named_for = program->machine;
+    }
 
     host->multiarch = GN_MULTIARCH;
     for (size_t i = 0; i < GN_COUNT(processors); i++) {

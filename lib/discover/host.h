@@ -45,6 +45,7 @@ typedef struct gn_host {
 
     /* The processor. */
     int bits, machine;
+    bool other_processor; /* the process is not for the one that this library is for */
     const char *multiarch;
     const char *targets[3]; /* the toolkit's names for it, best first; ends with NULL */
 
@@ -82,7 +83,8 @@ gn_file *gn_host_file(gn_host *host, const char *path);
 /* Whether a sound file is for this host's processor. */
 bool gn_host_can_load(const gn_host *host, const gn_file *file);
 
-/* The library with that soname that the process has loaded, or NULL. */
+/* The library with that soname that the process has loaded, or NULL. An emulator's guest has its
+ * own, which do not count. */
 gn_file *gn_host_loaded(gn_host *host, const char *soname);
 
 /* The file that holds this code, without links; NULL if unknown. */

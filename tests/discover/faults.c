@@ -122,6 +122,14 @@ static const scene scenes[] = {
      INSTALL "cudnn /b 9.5.0 12; file /proc/7/environ; pid 7;"
      "file /proc/7/maps 1-2 r-xp 0 0:0 1 " LIB "/libcudnn.so.9.3.0\n3-4 r-xp 0 0:0 2 /b/libcudnn_ops.so.9.5.0;"
      "error mixed-installs /b/libcudnn_ops"},
+    {"a 32-bit process has a C library of its own",
+     INSTALL "elf /p bits=32 machine=3; link /proc/7/exe /p; file /proc/7/environ;"
+     "elf /lib32/libc.so.6 soname=libc.so.6 bits=32 machine=3;"
+     "file /proc/7/maps 1-2 r-xp 0 0:0 1 /lib32/libc.so.6; pid 7; note 32-bit"},
+    {"an emulator's guest has libraries of its own",
+     INSTALL "elf " CUDA_LIB "/libcufft.so.11.9.5 soname=libcufft.so.11 needs=libstdc++.so.6;"
+     "elf /guest/libstdc++.so.6 soname=libstdc++.so.6 machine=183; file /proc/7/environ;"
+     "file /proc/7/maps 1-2 r-xp 0 0:0 1 /guest/libstdc++.so.6; pid 7; healthy"},
     {"MATLAB's own libstdc++ is too old",
      INSTALL "elf " CUDA_LIB "/libcufft.so.11.9.5 soname=libcufft.so.11 needs=libstdc++.so.6 wants=libstdc++.so.6:GLIBCXX_3.4.30;"
      "healthy; elf /matlab/libstdc++.so.6 soname=libstdc++.so.6 defines=GLIBCXX_3.4.22; file /proc/7/environ;"
