@@ -21,3 +21,14 @@ EXTRA_PROGRAMS += bench/families
 bench_families_SOURCES = bench/families.c bin/bench/timing.c bin/bench/timing.h
 bench_families_LDADD = libverify.la libgpunn.la
 EXTRA_DIST += bench/plot-gemm
+
+# The rate of convolution on the CPU, beside the BLAS's.
+EXTRA_PROGRAMS += bench/conv-rate
+bench_conv_rate_SOURCES = bench/conv_rate.c bin/bench/case.c bin/bench/operations.c \
+	bin/bench/suite.c $(bench_sources)
+bench_conv_rate_LDADD = libverify.la libgpunn.la
+
+# The vendor's solver routines, as a baseline for gpunn-bench.
+EXTRA_PROGRAMS += bench/solvers
+bench_solvers_SOURCES = bench/solvers.c
+bench_solvers_LDADD = libverify.la libinternal.la

@@ -11,6 +11,7 @@ kernel_files += lib/gemm/portable.cu lib/gemm/portable.h lib/gemm/product.cuh li
 	lib/gemm/split.h lib/gemm/split_multiply.cu lib/gemm/split_operands.cu \
 	lib/gemm/split_output.cuh lib/gemm/split_repair.cu lib/gemm/stream.cu lib/gemm/stream.h \
 	lib/gemm/stream_patch.cuh lib/gemm/tiny.cu
+library_sources += lib/conv/crew.c lib/conv/crew.h lib/conv/im2col.h lib/conv/im2col_pack.c
 verify_sources += verify/families.c verify/families.h verify/gemm.c verify/gemm.h
 
 test_programs += tests/gemm
@@ -24,3 +25,7 @@ tests_accuracy_LDADD = $(test_libs)
 test_programs += tests/gemm_planning
 tests_gemm_planning_SOURCES = tests/gemm_planning.c
 tests_gemm_planning_LDADD = $(test_libs)
+
+test_programs += tests/cpu_threads
+tests_cpu_threads_SOURCES = tests/cpu_threads.c tests/conv_cases.h
+tests_cpu_threads_LDADD = $(internal_test_libs)
