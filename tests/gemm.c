@@ -2,11 +2,12 @@
 #include "verify/gemm.h"
 #include "tests/harness.h"
 
-#include "core/tensor.h"
+#include "core/plan.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
@@ -44,6 +45,8 @@ static void check(const verify_gemm_spec *spec, const char *what, int number)
 {
     char label[160];
     const gpunn_tensor *c = &spec->c;
+    ck_assert(c->rank >= 2 && c->rank <= GPUNN_MAX_RANK && spec->a.rank >= 2 &&
+              spec->a.rank <= GPUNN_MAX_RANK);
     snprintf(label, sizeof label, "%s %d: %s to %s, m=%" PRId64 " n=%" PRId64 " k=%" PRId64, what,
              number, gpunn_type_name(spec->a.type), gpunn_type_name(c->type), c->shape[c->rank - 2],
              c->shape[c->rank - 1], spec->a.shape[spec->a.rank - 1]);
@@ -197,6 +200,48 @@ START_TEST(workspace_stays_under_its_limit)
 }
 END_TEST
 
+/* Two calls with each set of prepared operands: the first derives their forms, the second uses
+ * them. Under the small limit a side goes in panels, and cannot be kept. */
+START_TEST(prepared_operands_give_the_same_bits)
+{
+    bool splits = _i % 2 && strcmp(test_device(), "cuda") == 0;
+    gpunn_options options = GPUNN_OPTIONS_INIT;
+    options.methods = splits ? "split,portable" : "repack";
+    if (_i / 2 == 2)
+        options.workspace_limit = splits ? 300000 : 100000;
+    gpunn_context *context = NULL;
+    assert_ok(gpunn_context_create(test_device(), &options, &context));
+    verify_gemm_spec spec = spec_of(!splits, 1 + _i / 2 % 2, 259, 131, 77, _i % 4);
+    if (_i == 3)
+        spec.c = gpunn_tensor_transpose(
+            gpunn_tensor_dense(NULL, spec.c.type, 3, (int64_t[]){2, 131, 259}), 1, 2);
+    verify_job *job = NULL;
+    assert_ok(verify_gemm_create(context, &spec, &job));
+    test_job(context, job, "plain");
+    const verify_buffer *output = &job->operand[VERIFY_GEMM_C];
+    unsigned char *results = malloc(2 * output->bytes);
+    gpunn_prepared *prepared[GN_FACTORS] = {};
+    for (int i = 0; i < GN_FACTORS; i++)
+        assert_ok(gpunn_prepared_create(context, &job->operand[1 + i].host, &prepared[i]));
+    for (int call = 1; call < 8; call++) {
+        gpunn_tensor operands[VERIFY_MAX_OPERANDS] = {output->device};
+        for (int i = 0; i < GN_FACTORS; i++)
+            operands[1 + i] = call / 2 >> i & 1 ? *gpunn_prepared_tensor(prepared[i])
+                                                : job->operand[1 + i].device;
+        assert_ok(verify_buffer_upload(output));
+        assert_ok(job->call(context, job, operands));
+        unsigned char *got = results + (call > 1 ? output->bytes : 0);
+        assert_ok(gpunn_memory_transfer(context, output->device_base, output->bytes, got));
+        ck_assert_msg(memcmp(got, results, output->bytes) == 0, "call %d differs", call);
+    }
+    for (int i = 0; i < GN_FACTORS; i++)
+        gpunn_prepared_destroy(prepared[i]);
+    free(results);
+    verify_job_destroy(job);
+    gpunn_context_destroy(context);
+}
+END_TEST
+
 START_TEST(wrong_shapes_and_types_are_named)
 {
     gpunn_context *context = test_context(NULL);
@@ -221,6 +266,7 @@ START_TEST(wrong_shapes_and_types_are_named)
     params.bias = &half;
     assert_fails(gpunn_gemm(context, &params, &a, &b, &c), invalid, "the bias has type f16");
     params.bias = NULL;
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
     params.activation = (gpunn_activation)99;
     assert_fails(gpunn_gemm(context, &params, &a, &b, &c), invalid, "the activation is 99");
     params.alpha_imag = 1;
@@ -238,5 +284,6 @@ void test_register(void)
     test_add_devices(zero_alpha_reads_no_factor, COUNT(types));
     test_add_devices(activations_pass_nan_on, 4 * GPUNN_MISH);
     test_add_devices(workspace_stays_under_its_limit, COUNT(types));
+    test_add_devices(prepared_operands_give_the_same_bits, 6);
     test_add_devices(wrong_shapes_and_types_are_named, 1);
 }

@@ -12,8 +12,9 @@ gpunn_status gn_gemm_plan_epilogue(gpunn_context *context, gn_plan *plan, const 
     gpunn_tensor bias = gn_problem_operand(problem, GN_GEMM_BIAS);
     gn_request request = {
         .operation = &gn_map_operation,
-        .operand =
-            {[GN_OUTPUT] = &c, [GN_MAP_INPUT] = &c, [GN_MAP_BIAS] = adds_bias ? &bias : NULL},
+        .operand = {[GN_OUTPUT] = &c,
+                    [GN_MAP_INPUT] = &c,
+                    [GN_MAP_BIAS] = adds_bias ? &bias : NULL},
         .alpha = {1},
     };
     gn_activation_store(gn_activation_load(&problem->option[GN_GEMM_ACTIVATION]),

@@ -38,6 +38,17 @@ static inline int gn_product_source(const gn_product *product, int operand)
     return factor && product->swapped ? GN_GEMM_A + GN_GEMM_B - operand : operand;
 }
 
+/* Lets a prepared constant keep what the plan derives from the whole of a or b: from one matrix if
+ * the batch shares it. The key need tell only what the product does not. */
+void gn_product_offer_form(const gn_product *product, int operand, bool shared, gn_form form,
+                           gn_plan *plan);
+
+static inline gn_kept_form gn_product_kept(const gn_product *product, int operand,
+                                           const gn_arguments *arguments)
+{
+    return arguments->kept[gn_product_source(product, operand) - GN_GEMM_A];
+}
+
 static inline int64_t gn_product_rows(const gn_product *product, int operand)
 {
     return operand == GN_GEMM_B ? product->k : product->m;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 bool gn_gemm_broadcast(const gn_problem *problem, int operand, gpunn_tensor *wide)
 {
@@ -86,6 +87,7 @@ gn_product gn_product_of(const gn_problem *problem)
     product.batch_rank = wide[0].rank;
     for (int axis = 0; axis < GN_GEMM_BATCH_AXES; axis++) {
         int from = product.batch_rank - 1 - axis;
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): merging never raises a rank
         product.batch_shape[axis] = from < 0 ? 1 : wide[0].shape[from];
         product.batch *= product.batch_shape[axis];
         for (int i = 0; i < count && from >= 0; i++)
@@ -111,6 +113,18 @@ void gn_product_bind(gn_product *product, const gn_arguments *arguments)
             product->matrix[i].element_size ? arguments->data[gn_product_source(product, i)] : NULL;
     memcpy(product->alpha, arguments->alpha, sizeof product->alpha);
     memcpy(product->beta, arguments->beta, sizeof product->beta);
+}
+
+void gn_product_offer_form(const gn_product *product, int operand, bool shared, gn_form form,
+                           gn_plan *plan)
+{
+    int64_t role[] = {operand, operand == GN_GEMM_A ? product->m : product->n};
+    form.key = XXH3_64bits_withSeed(role, sizeof role, form.key);
+    form.key = XXH3_64bits_withSeed(&product->matrix[operand], sizeof(gn_matrix), form.key);
+    if (!shared)
+        form.key =
+            XXH3_64bits_withSeed(product->batch_shape, sizeof product->batch_shape, form.key);
+    plan->form[gn_product_source(product, operand) - GN_GEMM_A] = form;
 }
 
 /* The leading dimension of `lines` runs of `length` elements, or 0 if they are not so stored. */

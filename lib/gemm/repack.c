@@ -254,6 +254,22 @@ static gpunn_status plan_block(gpunn_context *context, const gn_problem *problem
     return GPUNN_OK;
 }
 
+/* A prepared constant can keep a copy that is one block. Its padding depends on the other operand.
+ */
+static void offer_copy(gn_plan *plan, int operand)
+{
+    const state *self = plan->state;
+    const gpunn_tensor *copy = &self->side[operand].copy;
+    bool whole = self->side[operand].packed && self->block[BATCH] == self->product.batch;
+    for (int axis = M; axis <= K; axis++)
+        whole &= self->block[axis] == self->length[axis];
+    if (!whole)
+        return;
+    gn_form form = {(size_t)(copy->strides[0] * copy->shape[0]) * gpunn_type_size(copy->type),
+                    (uint64_t)self->multiple[K]};
+    gn_product_offer_form(&self->product, operand, is_shared(self, operand), form, plan);
+}
+
 static gpunn_status plan_repack(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
     state *self = plan->state;
@@ -286,6 +302,8 @@ static gpunn_status plan_repack(gpunn_context *context, const gn_problem *proble
             return gn_decline("it needs %zu bytes of workspace, and the limit is %zu",
                               plan->workspace, problem->workspace_limit);
     self->vendor_offset = plan->workspace;
+    offer_copy(plan, GN_GEMM_A);
+    offer_copy(plan, GN_GEMM_B);
     for (int edge = 0; edge < EDGES; edge++)
         GN_TRY(plan_block(context, problem, plan, edge));
     snprintf(plan->detail, sizeof plan->detail,
@@ -311,8 +329,9 @@ static gpunn_status pack(gpunn_context *context, const state *self, int operand,
 /* `at` is the block's corner. An operand's copy serves until the loops move along one of its axes.
  */
 static gpunn_status run_block(gpunn_context *context, const state *self, const int64_t at[AXES],
-                              char *workspace)
+                              const gn_arguments *arguments)
 {
+    char *workspace = arguments->workspace;
     const gn_product *product = &self->product;
     int edge = 0;
     for (int axis = 0; axis < AXES; axis++)
@@ -333,9 +352,12 @@ static gpunn_status run_block(gpunn_context *context, const state *self, const i
     bool whole_k = self->block[K] == self->length[K];
     bool ready[] = {[GN_GEMM_A] = whole_k && at[N] > 0,
                     [GN_GEMM_B] = whole_k && at[M] > 0 && self->block[N] == self->length[N]};
-    for (int i = GN_GEMM_A; i <= GN_GEMM_B; i++)
-        if (self->map[i][edge] && !ready[i])
+    for (int i = GN_GEMM_A; i <= GN_GEMM_B; i++) {
+        gn_kept_form kept = gn_product_kept(product, i, arguments);
+        multiply.data[i] = kept.memory ? kept.memory : multiply.data[i];
+        if (self->map[i][edge] && !ready[i] && !kept.ready)
             GN_TRY(pack(context, self, i, edge, block[i], multiply.data[i]));
+    }
 
     bool packed = self->side[GN_GEMM_C].packed;
     multiply.beta[0] = packed ? at[K] > 0 : product->beta[0];
@@ -362,7 +384,7 @@ static gpunn_status run(gpunn_context *context, const gn_plan *plan, const gn_ar
         for (at[M] = 0; at[M] < length[M]; at[M] += block[M])
             for (at[N] = 0; at[N] < length[N]; at[N] += block[N])
                 for (at[K] = 0; at[K] < GN_MAX(length[K], 1); at[K] += GN_MAX(block[K], 1))
-                    GN_TRY(run_block(context, self, at, arguments->workspace));
+                    GN_TRY(run_block(context, self, at, arguments));
     return GPUNN_OK;
 }
 

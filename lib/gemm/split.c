@@ -33,7 +33,8 @@ typedef struct state {
     panel largest;
     int width;
     bool may_share;
-    size_t pieces[2], facts[2], rejected, counters, partial; /* places in the workspace */
+    size_t forms[2], rejected, counters, partial; /* places in the workspace */
+    size_t piece_bytes[2];                        /* a form is a side's pieces, then its lines */
     gn_kernel split, multiply, repair;
 } state;
 
@@ -99,6 +100,22 @@ static gn_split_schedule schedule_of(const gpunn_context *context, const state *
                                   width, self->may_share);
 }
 
+/* A prepared constant can keep the form of a side that one panel covers. */
+static void lay_out_side(gn_plan *plan, int which)
+{
+    state *self = plan->state;
+    const gn_product *product = &self->parameters.product;
+    size_t slabs = (size_t)side_slabs(self, &self->largest, which);
+    self->piece_bytes[which] = slabs * (size_t)self->parameters.blocks * GN_SPLIT_SLAB_BYTES;
+    size_t bytes = self->piece_bytes[which] + slabs * GN_SPLIT_LINES * sizeof(gn_split_line);
+    self->forms[which] = gn_plan_reserve(plan, bytes);
+    if (self->largest.slabs[which] * GN_SPLIT_LINES < self->lines[which] ||
+        (!self->shared[which] && self->largest.matrices < product->batch))
+        return;
+    gn_product_offer_form(product, GN_GEMM_A + which, self->shared[which], (gn_form){bytes, 0},
+                          plan);
+}
+
 static void lay_out(const gpunn_context *context, const gn_problem *problem, gn_plan *plan,
                     int widest)
 {
@@ -112,12 +129,8 @@ static void lay_out(const gpunn_context *context, const gn_problem *problem, gn_
 
     self->largest = largest_panel(self, (double)problem->workspace_limit - (double)plan->workspace);
     const panel *size = &self->largest;
-    for (int which = 0; which < 2; which++) {
-        size_t slabs = (size_t)side_slabs(self, size, which);
-        self->pieces[which] =
-            gn_plan_reserve(plan, slabs * (size_t)self->parameters.blocks * GN_SPLIT_SLAB_BYTES);
-        self->facts[which] = gn_plan_reserve(plan, slabs * GN_SPLIT_LINES * sizeof(gn_split_line));
-    }
+    for (int which = 0; which < 2; which++)
+        lay_out_side(plan, which);
     self->rejected = gn_plan_reserve(
         plan, (size_t)(size->matrices * size->slabs[0] * size->slabs[1]) * GN_SPLIT_MASK_WORDS * 4);
 
@@ -206,8 +219,9 @@ static gpunn_status plan_split(gpunn_context *context, const gn_problem *problem
     return get_kernels(context, self);
 }
 
-/* `at` is the panel's first matrix and first slabs. */
-static gpunn_status run_panel(gpunn_context *context, state *self, const panel *at)
+/* `at` is the panel's first matrix and first slabs. A side that is `ready` is already split. */
+static gpunn_status run_panel(gpunn_context *context, state *self, const panel *at,
+                              const bool ready[2])
 {
     gn_split_gemm *parameters = &self->parameters;
     panel size = {GN_MIN(self->largest.matrices, parameters->product.batch - at->matrices), {0}};
@@ -221,8 +235,10 @@ static gpunn_status run_panel(gpunn_context *context, state *self, const panel *
         side->matrices = self->shared[which] ? 1 : (int)size.matrices;
         side->strips = side->matrices * side->slabs * (GN_SPLIT_LINES / GN_SPLIT_STRIP);
     }
-    if (at->slabs[0] > 0)
+    if (ready[1] || at->slabs[0] > 0)
         parameters->side[1].strips = 0;
+    if (ready[0]) /* the splitting kernel must still run, to clear the counters */
+        parameters->side[0].strips = parameters->side[1].strips == 0;
     gn_split_schedule schedule = schedule_of(context, self, &size, self->width);
     parameters->first_matrix = at->matrices;
     parameters->matrices = (int)size.matrices;
@@ -247,16 +263,20 @@ static gpunn_status run(gpunn_context *context, const gn_plan *plan, const gn_ar
     parameters->counters = (uint32_t *)(workspace + self->counters);
     parameters->partial = (float *)(workspace + self->partial);
     parameters->rejected = (uint32_t *)(workspace + self->rejected);
+    bool ready[2];
     for (int which = 0; which < 2; which++) {
-        parameters->side[which].pieces = workspace + self->pieces[which];
-        parameters->side[which].lines = (gn_split_line *)(workspace + self->facts[which]);
+        gn_kept_form kept = gn_product_kept(&parameters->product, GN_GEMM_A + which, arguments);
+        char *form = kept.memory ? kept.memory : workspace + self->forms[which];
+        parameters->side[which].pieces = form;
+        parameters->side[which].lines = (gn_split_line *)(form + self->piece_bytes[which]);
+        ready[which] = kept.ready;
     }
 
     const panel *step = &self->largest;
     for (int64_t matrix = 0; matrix < parameters->product.batch; matrix += step->matrices)
         for (int64_t right = 0; right * GN_SPLIT_LINES < self->lines[1]; right += step->slabs[1])
             for (int64_t down = 0; down * GN_SPLIT_LINES < self->lines[0]; down += step->slabs[0])
-                GN_TRY(run_panel(context, self, &(panel){matrix, {down, right}}));
+                GN_TRY(run_panel(context, self, &(panel){matrix, {down, right}}, ready));
     return GPUNN_OK;
 }
 
