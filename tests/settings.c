@@ -1,6 +1,8 @@
 /* Settings as people type them, the choice of device and methods, and the tuning file. */
 #include "tests/harness.h"
 
+#include "core/context.h"
+#include "core/selection.h"
 #include "core/settings.h"
 #include "core/store.h"
 
@@ -107,6 +109,21 @@ START_TEST(methods_are_forced_and_banned)
 }
 END_TEST
 
+START_TEST(an_experimental_method_must_be_asked_for)
+{
+    const gn_method usual = {.name = "usual", .device = GN_CPU};
+    const gn_method untried = {.name = "untried", .device = GN_CPU, .experimental = true};
+    const gn_operation operation = {.methods = (const gn_method *[]){&untried, &usual, NULL}};
+    const gn_problem problem = {.operation = &operation};
+    gpunn_context context = {};
+    assert_ok(resolve_with("GPUNN_EXPERIMENTAL", _i == 1 ? " On" : "", NULL, &context.settings));
+    strcpy(context.settings.methods, _i == 2 ? "untried" : "");
+    gn_selection selection = gn_selection_make(&context, &problem, false);
+    ck_assert_ptr_eq(selection.method[0], _i == 0 ? &usual : &untried);
+    ck_assert_int_eq(selection.count, _i == 1 ? 2 : 1);
+}
+END_TEST
+
 START_TEST(measured_winners_are_stored)
 {
     gpunn_options measure = GPUNN_OPTIONS_INIT;
@@ -180,6 +197,7 @@ void test_register(void)
     test_add(the_file_is_read_as_typed, 1);
     test_add(methods_are_forced_and_banned, 1);
     test_add_devices(measured_winners_are_stored, 1);
+    test_add(an_experimental_method_must_be_asked_for, 3);
     test_add(a_later_format_is_left_alone, 1);
     test_add(the_cache_is_trimmed_to_its_bound, 1);
 }

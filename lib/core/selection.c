@@ -71,8 +71,10 @@ gn_selection gn_selection_make(const gpunn_context *context, const gn_problem *p
     int reserve_count = 0;
     for (const gn_method *const *row = table; *row && row < table + GN_MAX_METHODS; row++) {
         const gn_method *method = *row;
+        bool hidden =
+            method->by_name_only || (method->experimental && !context->settings.experimental);
         if (method->device != device ||
-            (selection.forced ? !lists(list, method->name, false) : method->by_name_only))
+            (selection.forced ? !lists(list, method->name, false) : hidden))
             continue;
         if (lists(list, method->name, true))
             selection.narrowed = true;

@@ -28,6 +28,7 @@ static const keyword precisions[] = {{"accurate", GPUNN_PRECISION_ACCURATE},
                                      {0}};
 static const keyword plannings[] = {
     {"estimate", GPUNN_PLAN_ESTIMATE}, {"measure", GPUNN_PLAN_MEASURE}, {0}};
+static const keyword switches[] = {{"off", false}, {"on", true}, {"0", false}, {"1", true}, {0}};
 static const keyword log_levels[] = {{"warning", GPUNN_LOG_WARNING}, {"off", GPUNN_LOG_OFF},
                                      {"info", GPUNN_LOG_INFO},       {"debug", GPUNN_LOG_DEBUG},
                                      {"0", GPUNN_LOG_OFF},           {"1", GPUNN_LOG_INFO},
@@ -237,6 +238,7 @@ gpunn_status gn_settings_resolve(const char *device, const gpunn_options *option
     int precision = 0;
     int planning = 0;
     int level = 0;
+    int experimental = 0;
     GN_TRY(resolve_device(device, environment, settings->device, sizeof settings->device));
     GN_TRY(resolve_text("METHOD", given.methods, environment, settings->methods,
                         sizeof settings->methods));
@@ -245,11 +247,13 @@ gpunn_status gn_settings_resolve(const char *device, const gpunn_options *option
     GN_TRY(resolve_keyword("PRECISION", (int)given.precision, environment, precisions, &precision));
     GN_TRY(resolve_keyword("PLAN", (int)given.planning, environment, plannings, &planning));
     GN_TRY(resolve_keyword("LOG", (int)given.log_level, environment, log_levels, &level));
+    GN_TRY(resolve_keyword("EXPERIMENTAL", 0, environment, switches, &experimental));
     GN_TRY(resolve_workspace(given.workspace_limit, environment, settings));
     GN_TRY(resolve_capability(environment, &settings->capability_limit));
     settings->precision = (gpunn_precision)precision;
     settings->planning = (gpunn_planning)planning;
     settings->log_level = (gpunn_log_level)level;
+    settings->experimental = experimental;
     settings->log = given.log;
     settings->log_user = given.log_user;
     settings->ignore_tuning = given.ignore_tuning != 0;

@@ -23,6 +23,7 @@ typedef struct gn_settings {
     bool workspace_limit_is_default;
     int capability_limit; /* treat a newer card as having this compute capability */
     bool ignore_tuning;
+    bool experimental;
 } gn_settings;
 
 /* The value of GPUNN_<name>, else of <name> in gpunn.conf, without spaces or quotes around it.
