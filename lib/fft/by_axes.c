@@ -14,13 +14,22 @@ static gpunn_status add_axis(const gn_sequence *sequence, gn_fft_kind kind, int 
 
 static gpunn_status plan_by_axes(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
-    gn_sequence sequence = {.context = context, .problem = problem, .plan = plan};
+    gn_sequence sequence = gn_sequence_through_cache(context, problem, plan);
     gn_fft_kind kind = (gn_fft_kind)problem->option[GN_FFT_KIND];
     int last = (int)problem->option[GN_FFT_AXIS_COUNT] - 1;
     if (last == 0)
         return gn_decline("it is for two or three axes");
     gn_view input = gn_view_operand(problem, GN_FFT_INPUT);
     gn_view output = gn_view_operand(problem, GN_OUTPUT);
+    unsigned batch_axes = ~0U;
+    for (int index = 0; index <= last; index++)
+        batch_axes &= ~(1U << gn_fft_axis(problem, index));
+    bool divided = false;
+    GN_TRY(gn_sequence_divide(&sequence, gn_fft_bytes(&input.tensor), batch_axes,
+                              (const int[GN_MAX_OPERANDS]){}, &divided));
+    if (divided)
+        return GPUNN_OK;
+
     if (kind != GN_IRFFT) {
         GN_TRY(add_axis(&sequence, kind, last, input, output));
         for (int index = last - 1; index >= 0; index--)
@@ -28,17 +37,9 @@ static gpunn_status plan_by_axes(gpunn_context *context, const gn_problem *probl
         return GPUNN_OK;
     }
 
-    bool in_place = problem->in_place[GN_FFT_INPUT];
-    unsigned batch_axes = ~0U;
-    for (int index = 0; index <= last; index++)
-        batch_axes &= ~(1U << gn_fft_axis(problem, index));
-    bool divided = false;
-    GN_TRY(gn_sequence_divide(&sequence, in_place ? 0 : gn_fft_bytes(&input.tensor), batch_axes,
-                              (const int[GN_MAX_OPERANDS]){0}, &divided));
-    if (divided)
-        return GPUNN_OK;
-    gn_view between =
-        in_place ? input : gn_sequence_scratch(&sequence, input.tensor.type, &input.tensor);
+    gn_view between = problem->in_place[GN_FFT_INPUT]
+                          ? input
+                          : gn_sequence_scratch(&sequence, input.tensor.type, &input.tensor);
     for (int index = 0; index < last; index++)
         GN_TRY(add_axis(&sequence, GN_IFFT, index, index ? between : input, between));
     return add_axis(&sequence, kind, last, between, output);
@@ -47,5 +48,4 @@ static gpunn_status plan_by_axes(gpunn_context *context, const gn_problem *probl
 const gn_method gn_fft_by_axes = {
     GN_SEQUENCE_FIELDS("by-axes", GN_CUDA, plan_by_axes),
     .library = GN_LIBRARY_NVRTC,
-    .preferred = gn_fft_prefers_axes,
 };

@@ -8,7 +8,7 @@
 gn_sequence gn_composed_begin(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
     bool names_cufft = strcmp(plan->method->name, gn_fft_cufft.name) == 0;
-    return (gn_sequence){context, problem, plan, names_cufft ? &gn_fft_cufft : NULL};
+    return (gn_sequence){context, problem, plan, names_cufft ? &gn_fft_cufft : NULL, 0};
 }
 
 /* One transform for each axis: the first from the input, and the others in place. */

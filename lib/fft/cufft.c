@@ -67,15 +67,6 @@ static bool takes(const gn_fft_layout *layout, int index)
     return gn_type_is_complex(tensor->type) || pairs;
 }
 
-/* Planning that algorithm during a capture fails in cuFFT 12.0, and has crashed older ones. */
-static bool needs_bluestein(int64_t length)
-{
-    for (int64_t factor = 2; factor <= LARGEST_RADIX; factor++)
-        while (length % factor == 0)
-            length /= factor;
-    return length > 1;
-}
-
 static gpunn_status plan_core(const gpunn_context *context, gn_fft_core *core)
 {
     static const cufftType types[GN_FFT_KINDS][2] = {
@@ -94,7 +85,9 @@ static gpunn_status plan_core(const gpunn_context *context, gn_fft_core *core)
     long long lengths[GPUNN_FFT_MAX_AXES];
     for (int axis = 0; axis < rank; axis++) {
         lengths[axis] = signal->shape[1 + axis];
-        if (needs_bluestein(lengths[axis]) && gn_device_capturing(&context->device))
+        /* Planning Bluestein's algorithm then fails in cuFFT 12.0, and has crashed older ones. */
+        if (gn_fft_largest_prime(lengths[axis]) > LARGEST_RADIX &&
+            gn_device_capturing(&context->device))
             return gn_decline("cuFFT cannot plan length %lld, which has a prime factor above %d, "
                               "while a graph is being recorded; make the call once before, or plan "
                               "it ahead",

@@ -49,8 +49,12 @@ static const gn_method *const methods[] = {&gn_dct_on_chip, GN_COMPOSED_ROWS(gn_
 
 #define OPERATION(public_name)                                                                     \
     {                                                                                              \
-        .name = "dct", .call = (public_name), .operand_names = {"the output", "the input"},        \
-        .required = GN_FFT_SIDES, .may_be_in_place = 1U << GN_FFT_INPUT, .validate = validate,     \
+        .name = "dct",                                                                             \
+        .call = (public_name),                                                                     \
+        .operand_names = {"the output", "the input"},                                              \
+        .required = GN_FFT_SIDES,                                                                  \
+        .may_be_in_place = 1U << GN_FFT_INPUT,                                                     \
+        .validate = validate,                                                                      \
         .methods = methods,                                                                        \
     }
 

@@ -58,13 +58,17 @@ static gpunn_status validate(const gn_problem *problem)
     return gn_fft_check_in_place(problem, halved);
 }
 
-static const gn_method *const methods[] = {&gn_fft_fftw, &gn_fft_on_chip, &gn_fft_by_axes,
-                                           &gn_fft_cufft, NULL};
+static const gn_method *const methods[] = {&gn_fft_fftw,    &gn_fft_cufft,    &gn_fft_on_chip,
+                                           &gn_fft_by_axes, &gn_fft_two_pass, NULL};
 
 #define OPERATION(public_name)                                                                     \
     {                                                                                              \
-        .name = "fft", .call = (public_name), .operand_names = {"the output", "the input"},        \
-        .required = GN_FFT_SIDES, .may_be_in_place = 1U << GN_FFT_INPUT, .validate = validate,     \
+        .name = "fft",                                                                             \
+        .call = (public_name),                                                                     \
+        .operand_names = {"the output", "the input"},                                              \
+        .required = GN_FFT_SIDES,                                                                  \
+        .may_be_in_place = 1U << GN_FFT_INPUT,                                                     \
+        .validate = validate,                                                                      \
         .methods = methods,                                                                        \
     }
 

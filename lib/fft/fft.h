@@ -119,12 +119,25 @@ static inline int64_t gn_fft_length(const gpunn_tensor *tensor, int from_end)
     return tensor->shape[tensor->rank - 1 - from_end];
 }
 
+static inline int64_t gn_fft_stride(const gpunn_tensor *tensor, int from_end)
+{
+    return tensor->strides[tensor->rank - 1 - from_end]; // NOLINT(*ArrayBound): it has that axis
+}
+
 /* The index-th transformed axis of a problem, counted from the front. */
 static inline int gn_fft_axis(const gn_problem *problem, int index)
 {
     int axis = (int)problem->option[GN_FFT_AXES + index];
     return axis < 0 ? axis + problem->operand[GN_FFT_INPUT].rank : axis;
 }
+
+/* Lengths made of primes up to this one are everyday ones, for us and for cuFFT. */
+enum {
+    GN_FFT_SMALL_PRIME = 31
+};
+
+/* Of a positive length's factors; 1 for 1. */
+int64_t gn_fft_largest_prime(int64_t length);
 
 void gn_fft_lay_out(const gn_problem *problem, gn_fft_layout *layout);
 

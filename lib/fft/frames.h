@@ -4,9 +4,6 @@
 
 #include "kernel/base.h"
 
-#ifndef __CUDACC_RTC__
-#endif
-
 /* What a frame finds outside the signal. Beyond one length of the signal, that is always zero. */
 typedef enum fft_edge {
     EDGE_ZEROS,

@@ -6,6 +6,7 @@
 
 static void append_axis(gpunn_tensor *to, const gpunn_tensor *from, int axis)
 {
+    // NOLINTNEXTLINE(*ArrayBound): the axes are those of one checked tensor
     to->shape[to->rank] = from->shape[axis];
     to->strides[to->rank++] = from->shape[axis] == 1 ? 1 : from->strides[axis];
 }
@@ -74,6 +75,14 @@ void gn_fft_lay_out(const gn_problem *problem, gn_fft_layout *layout)
     append_axes(layout, problem, transformed & ~last);
     append_axes(layout, problem, last);
     gn_fft_merge_batch(layout);
+}
+
+int64_t gn_fft_largest_prime(int64_t length)
+{
+    for (int64_t factor = 2; factor <= length / factor; factor++)
+        while (length % factor == 0 && length > factor)
+            length /= factor;
+    return length;
 }
 
 double gn_fft_norm_scale(gpunn_fft_norm norm, bool inverse, double length)

@@ -87,14 +87,6 @@ static double cost(const gn_problem *problem, int64_t length)
            (log2((double)length) + FIXED_LEVELS) * crowding;
 }
 
-static bool is_smooth(int64_t length)
-{
-    for (int factor = 2; factor <= 7 && length > 0; factor++)
-        while (length % factor == 0)
-            length /= factor;
-    return length == 1;
-}
-
 /* 4, 5 or 6 times a power of two. With so few lengths, there are few kernels to compile. */
 static int64_t next_length(int64_t length)
 {
@@ -109,7 +101,8 @@ static int64_t best_length(const gn_problem *problem, int axis)
     if (is_circular(problem) && !one_axis)
         return samples;
 
-    int64_t best = is_circular(problem) && is_smooth(samples) ? samples : 0;
+    int64_t best =
+        is_circular(problem) && samples > 0 && gn_fft_largest_prime(samples) <= 7 ? samples : 0;
     int64_t length = one_axis ? SHORTEST : 4;
     while (length < gn_fftconv_taps(problem, axis))
         length = next_length(length);

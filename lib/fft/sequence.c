@@ -15,6 +15,15 @@
  */
 static const double piece_bytes[] = {[GN_CPU] = 1 << 20, [GN_CUDA] = 256 << 20};
 
+gn_sequence gn_sequence_through_cache(gpunn_context *context, const gn_problem *problem,
+                                      gn_plan *plan)
+{
+    static const double shares[] = {0, 0.18, 0.35};
+    plan->variants = GN_COUNT(shares);
+    return (gn_sequence){context, problem, plan, NULL,
+                         context->device.l2_size * shares[plan->variant % GN_COUNT(shares)]};
+}
+
 gn_view gn_view_operand(const gn_problem *problem, int index)
 {
     return (gn_view){problem->operand[index], problem->in_place[index] ? GN_OUTPUT : index, 0, 0};
@@ -164,8 +173,8 @@ static gpunn_status add_pieces(const gn_sequence *sequence, const int *own, int 
         piece->advance = gn_view_slice(*piece, at, count, 0, 1).offset;
         *piece = gn_view_slice(*piece, at, start, count, 1);
     }
-    return gn_sequence_add(sequence, sequence->plan->method, gn_sequence_same_request(problem),
-                           views, repeats);
+    return add(sequence, sequence->plan->method, sequence->plan->variant,
+               gn_sequence_same_request(problem), views, repeats);
 }
 
 gpunn_status gn_sequence_divide(const gn_sequence *sequence, double scratch, unsigned batch_axes,
@@ -179,8 +188,9 @@ gpunn_status gn_sequence_divide(const gn_sequence *sequence, double scratch, uns
             axis = other;
 
     /* Half of the limit is left to the steps. */
-    double most = fmin(piece_bytes[sequence->context->device.kind],
-                       (double)sequence->problem->workspace_limit / 2);
+    double most = sequence->piece_bytes > 0 ? sequence->piece_bytes
+                                            : piece_bytes[sequence->context->device.kind];
+    most = fmin(most, (double)sequence->problem->workspace_limit / 2);
     *divided = axis >= 0 && scratch > most;
     if (!*divided)
         return GPUNN_OK;

@@ -40,15 +40,17 @@ typedef struct gn_sequence {
     const gn_problem *problem;
     gn_plan *plan;
     const gn_method *transforms; /* the method for its Fourier transforms; NULL goes by rule */
+    double piece_bytes;          /* the most scratch for one piece; 0 is the device's default */
 } gn_sequence;
 
 #define GN_SEQUENCE_FIELDS(method_name, on, planner)                                               \
     .name = (method_name), .device = (on), .state_size = sizeof(gn_sequence_state),                \
     .plan = (planner), .run = gn_sequence_run
-#define GN_SEQUENCE_METHOD(method_name, on, planner)                                               \
-    {                                                                                              \
-        GN_SEQUENCE_FIELDS(method_name, on, planner)                                               \
-    }
+
+/* A sequence of passes over the same data. Its variants differ in the size of a piece, which may
+ * stay in the L2 cache from one pass to the next. */
+gn_sequence gn_sequence_through_cache(gpunn_context *context, const gn_problem *problem,
+                                      gn_plan *plan);
 
 gn_view gn_view_operand(const gn_problem *problem, int index);
 gn_view gn_view_slice(gn_view whole, int axis, int64_t start, int64_t count, int64_t step);

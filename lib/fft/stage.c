@@ -2,6 +2,7 @@
 #include "fft/stage.h"
 
 #include "device/kernel.h"
+#include "layers/via_host.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,9 +90,9 @@ static void describe_rows(const gn_problem *problem, stage_kind kind, stage_para
         bool has_frames =
             index == STAGE_INPUT ? reads_frames(kind) : index == GN_OUTPUT && kind == STAGE_FRAME;
         if (has_frames)
-            p->frame_stride = tensor.strides[tensor.rank - 2];
+            p->frame_stride = gn_fft_stride(&tensor, 1);
         if (tensor.type) {
-            p->stride[index] = tensor.strides[tensor.rank - 1];
+            p->stride[index] = gn_fft_stride(&tensor, 0);
             tensor.rank -= has_frames ? 2 : 1;
         }
         gn_tensor_broadcast(&tensor, &batch, &rows[index]);
@@ -223,7 +224,7 @@ static const gn_method as_kernel = {
     .destroy = destroy,
 };
 
-static const gn_method *const methods[] = {&on_cpu, &as_kernel, NULL};
+static const gn_method *const methods[] = {&on_cpu, &as_kernel, &gn_via_host, NULL};
 
 const gn_operation gn_stage_operation = {
     .name = "fft-stage",

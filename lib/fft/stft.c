@@ -141,7 +141,8 @@ static gpunn_status validate_inverse(const gn_problem *problem)
 
 static const gn_method *const methods[] = {&gn_stft_on_chip, GN_COMPOSED_ROWS(gn_stft_composed),
                                            NULL};
-static const gn_method *const inverse_methods[] = {GN_COMPOSED_ROWS(gn_istft_composed), NULL};
+static const gn_method *const inverse_methods[] = {&gn_istft_on_chip,
+                                                   GN_COMPOSED_ROWS(gn_istft_composed), NULL};
 
 const gn_operation gn_stft_operation = {
     .name = "stft",

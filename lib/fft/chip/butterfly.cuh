@@ -164,37 +164,3 @@ template <int N> DEVICE void inverse_butterfly(number (&v)[N])
     for (int j = 0; j < N; j++)
         v[j] = {v[j].im, v[j].re};
 }
-
-// Outputs 0 to N / 2 of real inputs. Each is taken from the first half of the rows, as it is or as
-// its mirror image, which leaves the compiler to drop the other rows.
-template <int N> DEVICE void real_butterfly(number (&v)[N])
-{
-    constexpr int A = fft_first_factor(N);
-    butterfly(v);
-#pragma unroll
-    for (int k = 0; k <= N / 2; k++) {
-        if (2 * (k % A) > A)
-            v[k] = conjugate(v[N - k]);
-        if (2 * k % N == 0)
-            v[k].im = 0;
-    }
-}
-
-// Half of the inverse transform of the Hermitian sequence that starts with inputs 0 to N / 2, in
-// the real parts. Each input goes to the first half of the columns, which leaves the others zero.
-template <int N> DEVICE void inverse_real_butterfly(number (&v)[N])
-{
-    constexpr int B = N / fft_first_factor(N);
-#pragma unroll
-    for (int k = 0; k <= N / 2; k++) {
-        number value = v[k];
-        bool mirrors = 2 * (k % B) > B;
-        if (2 * k % N == 0) {
-            v[k] = {value.re / 2, 0};
-        } else {
-            v[k] = mirrors ? number{} : value;
-            v[N - k] = mirrors ? conjugate(value) : number{};
-        }
-    }
-    inverse_butterfly(v);
-}

@@ -19,6 +19,9 @@ enum {
 };
 
 static const double slots_per_memory_byte = 10.5, slots_per_sector = 160;
+static const double long_kernel =
+    3000; /* instructions; longer ones are slow to fetch and compile */
+static const double scattered_turns = 2.8; /* that the banks take for places in no order */
 
 typedef struct usage {
     double arithmetic, path, sectors;
@@ -48,22 +51,29 @@ static usage pass_usage(const gn_chip_task *task, const fft_shape *shape, int pa
     double kept = fft_kept(shape, pass);
     bool is_last = pass == shape->digits - 1;
     double factors = repeats * fft_table_rows(shape, pass) + (is_last && repeats == 2 ? kept : 0) +
-                     (pass == shape->chirp_digit ? kept : 0);
-    double accesses = repeats * kept * (pass == 0 || is_last ? 1 : 2);
+                     (pass == shape->chirp_digit && !shape->rader ? kept : 0);
+
+    /* Beside global memory, and where the passes turn back, one end is not in the tile. */
+    bool turns = is_last && repeats == 2;
+    bool meets_spectrum = pass == gn_chip_spectrum_pass(shape) && task->flow != GN_CHIP_CONVOLVE;
+    double accesses =
+        kept * ((turns ? 2 : 2 * repeats) - (pass == 0) * (task->flow == GN_CHIP_CONVOLVE ? 2 : 1) -
+                (meets_spectrum && !shape->gathers));
+    double turns_each = shape->rader && pass < shape->chirp_digit ? scattered_turns : 1;
     double operations = repeats * butterfly_operations(shape->radix[pass]) *
                             (fft_pass_is_real(shape, pass) ? 0.6 : 1) +
                         4 * factors;
     return (usage){
         .arithmetic = operations * (shape->wide ? 2 : 1) + accesses + factors / 2 +
                       INDEX_SLOTS * (is_last ? 1 : repeats),
-        .path = (accesses + 0.7 * factors) * gn_chip_number_size(shape),
+        .path = (accesses * turns_each + 0.7 * factors) * gn_chip_number_size(shape),
     };
 }
 
 static double elements_of(const gn_chip_task *task, const gn_chip_side *side)
 {
     int64_t count =
-        side == &task->spectrum && task->halved ? task->length[0] / 2 + 1 : task->length[0];
+        side == &task->spectrum && task->is_real ? task->length[0] / 2 + 1 : task->length[0];
     for (int axis = 1; axis < task->axes; axis++)
         count *= task->length[axis];
     return (double)count;
@@ -72,10 +82,12 @@ static double elements_of(const gn_chip_task *task, const gn_chip_side *side)
 /* How many neighbours in global memory the lanes of a warp take at once. */
 static int run_length(const gn_chip_task *task, const fft_shape *shape, const gn_chip_side *side)
 {
-    if (side->line_stride == 1 && side->stride[0] != 1)
+    if (gn_chip_lies_across(side))
         return shape->lines;
     if (side == &task->signal)
-        return fft_signal_weight(shape, 0);
+        return fft_signal_weight(shape, 0) * (shape->packed ? 2 : 1);
+    if (shape->gathers)
+        return fft_team(shape);
     int pass = gn_chip_spectrum_pass(shape);
     if (pass > 0 && (shape->cluster > 1 || fft_kept(shape, 0) < shape->radix[0]))
         return fft_held(shape, 0);
@@ -90,10 +102,11 @@ static usage side_usage(const gn_chip_task *task, const fft_shape *shape, const 
     if (staged)
         return (usage){count * 4, count * size * 3.5, count * size / SECTOR};
     double run = fmin(run_length(task, shape, side), FFT_WARP) * size;
-    double slack = side == &task->spectrum && task->halved ? SECTOR - size : fmod(run, SECTOR);
+    double slack = side == &task->spectrum && task->is_real ? SECTOR - size : fmod(run, SECTOR);
     double runs = count * size / run;
-    return (usage){count * 2, runs * fmax(CACHE_LINE, run + slack),
-                   (stores ? runs * fmax(SECTOR, run + slack) : count * size) / SECTOR};
+    double span = run * side->spread * (side->spread > 1 && shape->packed ? 2 : 1) + slack;
+    return (usage){count * 2, runs * fmax(CACHE_LINE, span),
+                   (stores ? runs * fmax(SECTOR, span) : count * size) / SECTOR};
 }
 
 static void add(usage *total, usage part, double times)
@@ -111,6 +124,12 @@ static usage memory_usage(const gn_chip_task *task, const fft_shape *shape)
             side_usage(task, shape, gn_chip_side_of(task, operand), operand == FFT_OUTPUT,
                        shape->pitch[operand]),
             1);
+    double size = gn_chip_number_size(shape);
+    double access = size * (shape->rader ? scattered_turns : 1.3);
+    add(&total,
+        shape->packed ? (usage){22, 4 + size + 2 * access, 0}
+                      : (usage){shape->halved ? 8 : 4, 4 + access, 0},
+        fft_gathered(shape));
     if (task->flow == GN_CHIP_CONVOLVE)
         total.path += side_usage(task, shape, &task->spectrum, false, false).path;
     return total;
@@ -150,10 +169,9 @@ static bool pass_is_staged(const gn_chip_task *task, const fft_shape *shape, int
     return staged;
 }
 
-static int registers_of(const gn_chip_task *task, const fft_shape *shape, int pass, int rounds)
+static int registers_of(const fft_shape *shape, int pass, int held)
 {
     int words = fft_kept(shape, pass) * gn_chip_number_size(shape) / 4;
-    int held = pass_is_staged(task, shape, pass) ? rounds : 1;
     return (int)gn_round_up(words * held + words / 4 + 22, 8);
 }
 
@@ -161,32 +179,40 @@ double gn_chip_time(const gn_device *device, const gn_chip_task *task, fft_shape
 {
     usage total = memory_usage(task, shape);
     int registers = 48;
+    int working = registers; /* those of one butterfly */
     int points = shape->lines;
     double busy = 0;
     double present = 0;
+    double instructions = 0;
     for (int pass = 0; pass < shape->digits; pass++) {
         int count = fft_block_butterflies(shape, pass);
         int rounds = fft_divide_up(count, shape->threads);
         usage one = pass_usage(task, shape, pass);
         add(&total, one, (double)gn_round_up(count, FFT_WARP) * shape->cluster / shape->lines);
+        instructions += one.arithmetic / (shape->wide ? 2 : 1);
         busy += one.arithmetic * count;
         present += one.arithmetic * rounds * shape->threads;
-        registers = GN_MAX(registers, registers_of(task, shape, pass, rounds));
+        working = GN_MAX(working, registers_of(shape, pass, 1));
+        registers = GN_MAX(
+            registers, registers_of(shape, pass, pass_is_staged(task, shape, pass) ? rounds : 1));
         points *= fft_held(shape, pass);
     }
-    int bytes = points * gn_chip_number_size(shape);
+    int bytes = points * gn_chip_number_size(shape) + (shape->lines + 2) * task->frame_bytes;
     int blocks = GN_MIN(MOST_BLOCKS, MOST_THREADS / shape->threads);
     blocks = GN_MIN(blocks,
                     REGISTER_FILE / (registers * FFT_WARP * 4) * 4 / (shape->threads / FFT_WARP));
-    if (bytes > device->shared_memory || registers > MOST_REGISTERS || blocks == 0)
+    if (bytes > device->shared_memory || (task->frame_bytes && shape->cluster > 1) ||
+        registers > MOST_REGISTERS || blocks == 0)
         return INFINITY;
     int fitting = device->shared_memory / (bytes + bytes / 16 + RESERVED_SHARED_MEMORY);
     shape->blocks = GN_MIN(blocks, GN_MAX(fitting, 1));
 
     /* Latency is hidden by the values that the busy threads hold, and barriers by other blocks. */
-    double in_flight =
-        shape->blocks * shape->threads * (busy / present) * pow(registers / 64.0, 0.7);
-    double stalls = 1 + 250 / in_flight + 0.45 / shape->blocks;
+    double in_flight = shape->blocks * shape->threads * (busy / present) * pow(working / 64.0, 0.7);
+    int steps = shape->digits + !!shape->gathers +
+                2 * (!!shape->pitch[FFT_OUTPUT] + !!shape->pitch[FFT_INPUT]);
+    double stalls = 1 + 250 / in_flight + 0.45 / shape->blocks + 0.015 * steps;
+    stalls += fmax(0, instructions / long_kernel - 1) / 2;
     if (shape->cluster > 1)
         stalls += 0.15 + 0.02 * shape->cluster;
     return combine(task, total) * stalls;

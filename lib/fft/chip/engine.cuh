@@ -5,15 +5,16 @@
 // 0.
 #pragma once
 
-#include "fft/chip/pass.cuh"
+#include "fft/chip/gather.cuh"
 
 // The inverse of a real transform leaves half the signal, for the scale to make up.
-constexpr int INVERSE_GAIN = HALVED ? 2 : 1;
+constexpr int INVERSE_GAIN = IS_REAL ? 2 : 1;
 
 // What a side has unless it says otherwise.
 struct plain_side {
     static constexpr bool STAGED = false;
     static constexpr bool HAS_EDGES = false; // a row with `at_edge` set is read by load_edge(point)
+    static constexpr bool HAS_PAIRS = false; // load_pair and store_pair move two real samples
 
     DEVICE void fetch() const
     {
@@ -27,27 +28,38 @@ template <class Side> struct signal_end {
     static constexpr bool STAGED = Side::STAGED;
     const Side &side;
 
-    template <int PASS> static DEVICE point index(const place &at, int j)
+    // Of the j-th value, or in a packed one, of this part of it.
+    template <int PASS> static DEVICE point index(const place &at, int j, int part = 0)
     {
         __builtin_assume(uint32_t(at.signal.on[0]) < SIGNAL_WEIGHT<PASS>);
-        return {at.signal.on[0] + j * SIGNAL_WEIGHT<PASS>, at.signal.on[1], at.signal.on[2]};
+        return at.signal.mapped(PACKING, PACKING * j * SIGNAL_WEIGHT<PASS> + part);
+    }
+
+    template <int PASS, int LIMIT, bool IN_PARTS, class Read>
+    static DEVICE void load_by(Read read, const place &at, number (&v)[RADIX<PASS>])
+    {
+#pragma unroll
+        for (int j = 0; j < RADIX<PASS>; j++) {
+            v[j] = {};
+            if (within<PASS, LIMIT>(at, j)) {
+                v[j] = read(index<PASS>(at, j));
+                if constexpr (IN_PARTS)
+                    v[j].im = read(index<PASS>(at, j, 1)).re;
+            }
+        }
     }
 
     template <int PASS, int LIMIT> DEVICE void load(const place &at, number (&v)[RADIX<PASS>]) const
     {
         auto row = side.open(at.line);
-        if constexpr (Side::HAS_EDGES) {
-            if (row.at_edge) {
-#pragma unroll
-                for (int j = 0; j < RADIX<PASS>; j++)
-                    v[j] =
-                        within<PASS, LIMIT>(at, j) ? row.load_edge(index<PASS>(at, j)) : number{};
-                return;
-            }
-        }
-#pragma unroll
-        for (int j = 0; j < RADIX<PASS>; j++)
-            v[j] = within<PASS, LIMIT>(at, j) ? row.load(index<PASS>(at, j)) : number{};
+        if constexpr (Side::HAS_EDGES)
+            if (row.at_edge)
+                return load_by<PASS, LIMIT, PACKED>([&](point i) { return row.load_edge(i); }, at,
+                                                    v);
+        if constexpr (PACKED && Side::HAS_PAIRS)
+            load_by<PASS, LIMIT, false>([&](point i) { return row.load_pair(i); }, at, v);
+        else
+            load_by<PASS, LIMIT, PACKED>([&](point i) { return row.load(i); }, at, v);
     }
 
     template <int PASS, int LIMIT>
@@ -55,9 +67,17 @@ template <class Side> struct signal_end {
     {
         auto row = side.open(at.line);
 #pragma unroll
-        for (int j = 0; j < RADIX<PASS>; j++)
-            if (within<PASS, LIMIT>(at, j))
+        for (int j = 0; j < RADIX<PASS>; j++) {
+            if (!within<PASS, LIMIT>(at, j))
+                continue;
+            if constexpr (PACKED && Side::HAS_PAIRS) {
+                row.store_pair(index<PASS>(at, j), v[j]);
+            } else {
                 row.store(index<PASS>(at, j), v[j]);
+                if constexpr (PACKED)
+                    row.store(index<PASS>(at, j, 1), as_number(v[j].im));
+            }
+        }
     }
 };
 
@@ -72,13 +92,15 @@ template <class Side, bool DROPS = true> struct spectrum_end {
         constexpr int WEIGHT = SPECTRUM_WEIGHT<PASS>, HALF = LENGTH<0> / 2;
         k = at.spectrum;
         __builtin_assume(uint32_t(k.on[AXIS<PASS>]) < WEIGHT);
-        k.on[AXIS<PASS>] += j * WEIGHT;
+        (RANK == 1 ? k.fixed : k.on[AXIS<PASS>]) += j * WEIGHT;
         if (!HALVED || CHIRP == 0 || (RANK == 1 && (j + 1) * WEIGHT - 1 <= HALF))
             return false;
-        bool mirrors = (RANK == 1 && j * WEIGHT > HALF) || k.on[0] > HALF;
-        if (mirrors)
-            k = {LENGTH<0> - k.on[0], k.on[1] ? LENGTH<1> - k.on[1] : 0,
-                 k.on[2] ? LENGTH<2> - k.on[2] : 0};
+        bool mirrors = (RANK == 1 && j * WEIGHT > HALF) || k.first() > HALF;
+        if (mirrors) {
+            k = k.mapped(-1, LENGTH<0>);
+            k.on[1] = k.on[1] ? LENGTH<1> - k.on[1] : 0;
+            k.on[2] = k.on[2] ? LENGTH<2> - k.on[2] : 0;
+        }
         return mirrors;
     }
 
@@ -87,8 +109,8 @@ template <class Side, bool DROPS = true> struct spectrum_end {
     {
         constexpr int N = LENGTH<0>;
         return HALVED && RANK == 1 &&
-               ((j == 0 && k.on[0] == 0) ||
-                (N % 2 == 0 && j == N / 2 / SPECTRUM_WEIGHT<PASS> && k.on[0] == N / 2));
+               ((j == 0 && k.first() == 0) ||
+                (N % 2 == 0 && j == N / 2 / SPECTRUM_WEIGHT<PASS> && k.first() == N / 2));
     }
 
     template <int PASS, int LIMIT> DEVICE void load(const place &at, number (&v)[RADIX<PASS>]) const
@@ -204,32 +226,55 @@ DEVICE void filter_passes(const block &own, const From &from, Multiply multiply,
     ascend<FIRST, LAST>(own, to);
 }
 
-// The transform of the factor with large primes. With c[j] = exp(-i pi j^2 / n), output k is c[k]
+template <bool INVERSE, int N>
+DEVICE void multiply_by_chirp_spectrum(const block &own, const place &at, number (&v)[N])
+{
+    multiply_by_table<FFT_CHIRP_SPECTRUM_TABLE, 0, INVERSE>(own, int(uint32_t(at.in_chirp) / N), v);
+}
+
+// The transform of a prime factor, in the tile. With g a generator, output g^-m is x[0] plus entry
+// m of the convolution of x[g^j] with exp(-2 pi i g^-j / n). The inverse is the adjoint.
+template <bool INVERSE> DEVICE void rader(const block &own)
+{
+    constexpr int FIRST = CHIRP < DIGITS ? CHIRP : 0, LAST = DIGITS - 1;
+    auto multiply = [&](const place &at, number(&v)[RADIX<LAST>]) {
+        number sum = v[0];
+        multiply_by_chirp_spectrum<INVERSE>(own, at, v);
+        if (at.in_chirp == 0) {
+            number &first = tile_end::element<FIRST>(at, RADIX<FIRST>);
+            v[0] = v[0] + first;
+            first = first + sum;
+        }
+    };
+    filter_passes<FIRST>(own, tile_end(), multiply, tile_end());
+}
+
+// The transform of a factor with large primes. With c[j] = exp(-i pi j^2 / n), output k is c[k]
 // times the convolution of c[j] x[j] with conj(c). The inverse conjugates every table.
 template <bool INVERSE, class From, class To>
 DEVICE void bluestein(const block &own, const From &from, const To &to)
 {
     constexpr int FIRST = CHIRP < DIGITS ? CHIRP : 0, LAST = DIGITS - 1;
     constexpr int POINTS = shape.chirp_length, BINS = fft_chirp_bins(&shape);
+    constexpr int OUTER = shape.gathers ? FIRST : DIGITS; // the order beside the spectrum
     auto enter = [&](const place &at, number(&v)[RADIX<FIRST>]) {
         multiply_by_table<FFT_CHIRP_TABLE, 0, INVERSE>(own, at.in_chirp, v);
         step_forward<FIRST>(own, at, v);
     };
     auto multiply = [&](const place &at, number(&v)[RADIX<LAST>]) {
-        int column = int(uint32_t(at.in_chirp) / RADIX<LAST>);
-        multiply_by_table<FFT_CHIRP_SPECTRUM_TABLE, 0, INVERSE>(own, column, v);
+        multiply_by_chirp_spectrum<INVERSE>(own, at, v);
     };
     auto leave = [&](const place &at, number(&v)[RADIX<FIRST>]) {
         step_backward<FIRST>(own, at, v);
         multiply_by_table<FFT_CHIRP_TABLE, 0, INVERSE>(own, at.in_chirp, v);
     };
-    run_pass<FIRST, INVERSE ? DIGITS : FIRST, INVERSE ? BINS : POINTS, EVERY>(own, from, enter,
-                                                                              tile_end());
+    run_pass<FIRST, INVERSE ? OUTER : FIRST, INVERSE ? BINS : POINTS, EVERY>(own, from, enter,
+                                                                             tile_end());
     barrier<FIRST>();
     filter_passes<FIRST + 1>(own, tile_end(), multiply, tile_end());
     barrier<FIRST>();
-    run_pass<FIRST, INVERSE ? FIRST : DIGITS, EVERY, INVERSE ? POINTS : BINS>(own, tile_end(),
-                                                                              leave, to);
+    run_pass<FIRST, INVERSE ? FIRST : OUTER, EVERY, INVERSE ? POINTS : BINS>(own, tile_end(), leave,
+                                                                             to);
 }
 
 // After a last pass that read the other blocks' tiles, which must outlast that.
@@ -241,18 +286,30 @@ DEVICE void leave_cluster()
     }
 }
 
+template <class Spectrum> DEVICE auto end_at(const Spectrum &spectrum)
+{
+    if constexpr (shape.gathers != 0)
+        return tile_end();
+    else
+        return spectrum_end<Spectrum>{spectrum};
+}
+
 template <class Signal, class Spectrum>
 DEVICE void transform_forward(const block &own, const Signal &signal, const Spectrum &spectrum)
 {
     constexpr int LAST = CHIRP < DIGITS ? CHIRP : DIGITS - 1;
     signal_end<Signal> from = {signal};
-    spectrum_end<Spectrum> to = {spectrum};
+    auto to = end_at(spectrum);
     signal.fetch();
     descend<0, LAST>(own, from);
-    if constexpr (CHIRP < DIGITS)
+    if constexpr (RADER)
+        rader<false>(own);
+    else if constexpr (CHIRP < DIGITS)
         bluestein<false>(own, end_of<LAST>(from), to);
     else
         pass_forward<LAST>(own, end_of<LAST>(from), to);
+    if constexpr (shape.gathers != 0)
+        gather(own, spectrum);
     spectrum.flush();
     if constexpr (LAST == 0)
         leave_cluster();
@@ -262,10 +319,14 @@ template <class Spectrum, class Signal>
 DEVICE void transform_backward(const block &own, const Spectrum &spectrum, const Signal &signal)
 {
     constexpr int LAST = CHIRP < DIGITS ? CHIRP : DIGITS - 1;
-    spectrum_end<Spectrum> from = {spectrum};
+    auto from = end_at(spectrum);
     signal_end<Signal> to = {signal};
     spectrum.fetch();
-    if constexpr (CHIRP < DIGITS)
+    if constexpr (shape.gathers != 0)
+        scatter(own, spectrum);
+    if constexpr (RADER)
+        rader<true>(own);
+    else if constexpr (CHIRP < DIGITS)
         bluestein<true>(own, from, end_of<LAST>(to));
     else
         pass_backward<LAST>(own, from, end_of<LAST>(to));

@@ -4,14 +4,15 @@
 // The macros SIZES, RADICES, AXES, STRIDES and ORDERS are the fields of an fft_shape.
 #pragma once
 
-#include "fft/chip/butterfly.cuh"
+#include "fft/chip/real_butterfly.cuh"
 #include "kernel/async.cuh"
 
 constexpr fft_shape shape = {SIZES, {RADICES}, {AXES}, {STRIDES}, {ORDERS}};
 
 constexpr int DIGITS = shape.digits, CHIRP = shape.chirp_digit;
 constexpr int LINES = shape.lines, THREADS = shape.threads, CLUSTER = shape.cluster;
-constexpr bool HALVED = shape.halved;
+constexpr bool HALVED = shape.halved, PACKED = shape.packed, RADER = shape.rader;
+constexpr bool IS_REAL = HALVED || PACKED;
 constexpr int RANK = shape.axis[DIGITS - 1] + 1;
 constexpr int EVERY = 1 << 30;
 
@@ -24,14 +25,35 @@ template <int DIGIT> constexpr int SIGNAL_WEIGHT = fft_signal_weight(&shape, DIG
 template <int DIGIT> constexpr int SPECTRUM_WEIGHT = fft_spectrum_weight(&shape, DIGIT);
 template <int WHICH> constexpr int LENGTH = fft_length(&shape, WHICH);
 
+// The signal's samples on axis 0, and those in each of the transform's points.
+constexpr int PACKING = PACKED ? 2 : 1, SAMPLES = PACKING * LENGTH<0>;
+
 #define FFT_KERNEL extern "C" __global__ void __launch_bounds__(THREADS, shape.blocks)
 
 extern __shared__ __align__(FFT_VECTOR_BYTES)
 number tile[]; // NOLINT(bugprone-dynamic-*)
 
-// An index of the signal or of the spectrum.
+// An index of the signal or of the spectrum. On axis 0 it is on[0] + fixed, with a constant kept
+// apart so that it ends up in an instruction's offset.
 struct point {
     int on[FFT_AXES];
+    int fixed;
+
+    DEVICE int first() const
+    {
+        return on[0] + fixed;
+    }
+
+    // factor * index + offset, on axis 0.
+    DEVICE point mapped(int factor, int offset) const
+    {
+        return {{factor * on[0], on[1], on[2]}, factor * fixed + offset};
+    }
+
+    template <class T> DEVICE T *in(T *data, int stride) const
+    {
+        return data + on[0] * stride + fixed * stride;
+    }
 };
 
 // A block's share of the work.
@@ -54,6 +76,30 @@ struct block {
     }
 };
 
+// Reads through the cache for constant data, which lets the compiler move the load anywhere.
+template <class T> DEVICE T load_constant(const T *address)
+{
+    union {
+        T value;
+        float one;
+        float2 two;
+        float4 four;
+    } bits;
+    if constexpr (sizeof(T) == sizeof(float4))
+        bits.four = __ldg(reinterpret_cast<const float4 *>(address));
+    else if constexpr (sizeof(T) == sizeof(float2))
+        bits.two = __ldg(reinterpret_cast<const float2 *>(address));
+    else
+        bits.one = __ldg(reinterpret_cast<const float *>(address));
+    return bits.value;
+}
+
+template <class T, int TABLE> DEVICE const T *table_of(const block &own)
+{
+    constexpr int START = fft_table_start(&shape, TABLE);
+    return reinterpret_cast<const T *>(static_cast<const number *>(own.p.tables) + START);
+}
+
 // Where a butterfly lies, with its own digit taken as 0.
 struct place {
     bool exists;
@@ -71,7 +117,8 @@ DEVICE void take_digits(const block &own, uint32_t counter, place &at)
     constexpr int DIGIT = ORDER % (1 << FFT_ORDER_BITS);
     constexpr int EXTENT = fft_extent(&shape, PASS, DIGIT);
     int digit = EXTENT == 1 ? 0 : int(LEFT == 1 ? counter : counter % EXTENT);
-    at.offset += digit * STRIDE<DIGIT>;
+    constexpr bool IS_PERMUTED = RADER && PASS < CHIRP && DIGIT == CHIRP;
+    at.offset += IS_PERMUTED ? 0 : digit * STRIDE<DIGIT>;
     if constexpr (DIGIT == FFT_LINE) {
         at.line = digit;
         at.exists &= digit < own.lines;
@@ -81,10 +128,11 @@ DEVICE void take_digits(const block &own, uint32_t counter, place &at)
             at.first_digit = digit;
             at.exists &= CLUSTER * EXTENT == KEPT<0> || digit < KEPT<0>;
         }
-        at.signal.on[AXIS<DIGIT>] += digit * SIGNAL_WEIGHT<DIGIT>;
+        int step = IS_PERMUTED ? digit : digit * SIGNAL_WEIGHT<DIGIT>;
+        at.signal.on[AXIS<DIGIT>] += step;
         at.spectrum.on[AXIS<DIGIT>] += digit * SPECTRUM_WEIGHT<DIGIT>;
-        at.later += DIGIT > PASS && AXIS<DIGIT> == AXIS<PASS> ? digit * SIGNAL_WEIGHT<DIGIT> : 0;
-        at.in_chirp += DIGIT >= CHIRP ? digit * SIGNAL_WEIGHT<DIGIT> : 0;
+        at.later += DIGIT > PASS && AXIS<DIGIT> == AXIS<PASS> ? step : 0;
+        at.in_chirp += DIGIT >= CHIRP ? step : 0;
     }
     if constexpr (LEFT > 1)
         take_digits<PASS, (ORDER >> FFT_ORDER_BITS), LEFT - 1>(own, counter / EXTENT, at);
@@ -150,17 +198,21 @@ DEVICE void run_pass(const block &own, const From &from, Work work, const To &to
     uint32_t start = PASS == 0 ? own.rank * SHARE : 0;
     GN_ROLLED
     for (int round = 0; round < ROUNDS; round += GROUP) {
+        uint32_t first = round * THREADS + threadIdx.x;
         place at[GROUP] = {};
-        number v[GROUP][RADIX<PASS>];
+        number v[GROUP][RADIX<PASS>] = {}; // or the compiler carries the last round's along
 #pragma unroll
         for (int g = 0; g < GROUP; g++) {
-            uint32_t counter = (round + g) * THREADS + threadIdx.x;
+            uint32_t counter = first + g * THREADS;
             at[g].exists = (SHARE % (GROUP * THREADS) == 0 || counter < SHARE) &&
                            (PASS > 0 || TOTAL == CLUSTER * SHARE || start + counter < TOTAL);
             take_digits<PASS, ORDER, DIGITS>(own, start + counter, at[g]);
             if constexpr (PASS < CHIRP && CHIRP < DIGITS)
                 at[g].exists &= at[g].in_chirp < CHIRP_LENGTH;
-            if (at[g].exists)
+            if (RADER && PASS < CHIRP && at[g].exists)
+                at[g].offset +=
+                    load_constant(table_of<int, FFT_SIGNAL_PLACES>(own) + at[g].in_chirp);
+            if (at[g].exists && (GROUP > 1 || HOLDS))
                 from.template load<PASS, LOADS>(at[g], v[g]);
         }
         if constexpr (HOLDS)
@@ -168,6 +220,8 @@ DEVICE void run_pass(const block &own, const From &from, Work work, const To &to
 #pragma unroll
         for (int g = 0; g < GROUP; g++) {
             if (at[g].exists) {
+                if constexpr (GROUP == 1 && !HOLDS)
+                    from.template load<PASS, LOADS>(at[g], v[g]);
                 work(at[g], v[g]);
                 to.template store<PASS, STORES>(at[g], v[g]);
             }
@@ -184,37 +238,18 @@ template <int PASS> DEVICE void barrier()
         __syncthreads();
 }
 
-// Reads through the cache for constant data, which lets the compiler move the load anywhere.
-template <class T> DEVICE T load_constant(const T *address)
-{
-    union {
-        T value;
-        float one;
-        float2 two;
-        float4 four;
-    } bits;
-    if constexpr (sizeof(T) == sizeof(float4))
-        bits.four = __ldg(reinterpret_cast<const float4 *>(address));
-    else if constexpr (sizeof(T) == sizeof(float2))
-        bits.two = __ldg(reinterpret_cast<const float2 *>(address));
-    else
-        bits.one = __ldg(reinterpret_cast<const float *>(address));
-    return bits.value;
-}
-
 // v[FIRST + row] *= table[row][column], or its conjugate.
 template <int TABLE, int FIRST, bool CONJUGATE, int N>
 DEVICE void multiply_by_table(const block &own, int column, number (&v)[N])
 {
     constexpr int ROWS = fft_table_rows(&shape, TABLE), COLUMNS = fft_table_columns(&shape, TABLE);
-    constexpr int START = fft_table_start(&shape, TABLE), WIDTH = fft_interleave(&shape);
-    const auto *entries = static_cast<const pack<number, WIDTH> *>(own.p.tables) + column;
+    constexpr int WIDTH = fft_interleave(&shape);
+    const auto *entries = table_of<pack<number, WIDTH>, TABLE>(own) + column;
 #pragma unroll
     for (int row = 0; row < ROWS + 1; row += WIDTH) {
         if (row == ROWS)
             break;
-        pack<number, WIDTH> factors =
-            load_constant(entries + START / WIDTH + row / WIDTH * COLUMNS);
+        pack<number, WIDTH> factors = load_constant(entries + row / WIDTH * COLUMNS);
 #pragma unroll
         for (int i = 0; i < WIDTH; i++)
             if (row + i < ROWS)

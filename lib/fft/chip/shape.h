@@ -10,8 +10,16 @@
  * A real signal keeps only outputs 0 to radix / 2 of its first pass. The frequencies that the
  * others lead to are conjugates of ones that are computed, so even and odd lengths work alike.
  *
- * A factor with large primes is left to the end, and done as Bluestein's cyclic convolution. The
- * digits from `chirp_digit` on are those of that convolution's length.
+ * An even length may instead be `packed`: pairs of samples are taken as complex values, and the
+ * spectrum of half the length is untangled at the end.
+ *
+ * A factor with large primes is left to the end, and done as a cyclic convolution: Bluestein's, of
+ * twice the length or more, or for one prime p Rader's, of length p - 1. The digits from
+ * `chirp_digit` on are those of that convolution's length. Rader's takes the samples in the order
+ * of a generator's powers, and keeps sample 0 just past them.
+ *
+ * A shape that `gathers` leaves the spectrum in the tile, and moves it in a step of its own by a
+ * table of places. Packing and Rader's convolution both need that.
  *
  * The blocks of a cluster share out the values of digit 0, so only pass 0 leaves its block. */
 #ifndef GN_FFT_CHIP_SHAPE_H
@@ -33,7 +41,15 @@ enum {
     FFT_ORDER_BITS = 4,
     FFT_BATCH_AXES = 8,
     FFT_WARP = 32,
-    FFT_VECTOR_BYTES = 16
+    FFT_VECTOR_BYTES = 16,
+    FFT_PLACE_BITS = 16,
+    FFT_NO_PLACE = (1 << FFT_PLACE_BITS) - 1
+};
+
+/* Which way the lanes of a warp run while they gather. */
+enum {
+    FFT_ALONG_LINES = 1,
+    FFT_ACROSS_LINES
 };
 
 /* The tensors of a kernel. The first two are as in a problem. */
@@ -47,7 +63,9 @@ enum {
 
 typedef struct fft_shape {
     int wide;   /* f64 */
-    int halved; /* the signal is real */
+    int halved; /* the signal is real, and not packed */
+    int packed, rader;
+    int gathers; /* 0, FFT_ALONG_LINES or FFT_ACROSS_LINES */
     int digits;
     int chirp_digit;  /* `digits` if there is no convolution */
     int chirp_length; /* the factor that the convolution transforms */
@@ -78,16 +96,27 @@ typedef struct fft_parameters {
     const void *tables;
     double scale;
     uint32_t lines;
+    uint32_t column_length; /* of a transform in two passes */
     int32_t stride[FFT_OPERANDS][FFT_AXES];
     fft_batch_axis
         batch[FFT_BATCH_AXES]; /* the fastest first, which is the frame if there is one */
     fft_frames frames;
     int64_t history_length, outputs;
+
+    /* For an inverse spectrogram. */
+    fft_divisor runs; /* in a signal */
+    uint32_t run_length, tile_size;
 } fft_parameters;
 
 FFT_CONSTEXPR int fft_divide_up(int value, int divisor)
 {
     return (value + divisor - 1) / divisor;
+}
+
+/* Between the frames that an inverse spectrogram keeps in shared memory. */
+FFT_CONSTEXPR int fft_frame_pitch(int width)
+{
+    return width | 1;
 }
 
 FFT_CONSTEXPR bool fft_has_chirp(const fft_shape *shape)
@@ -158,7 +187,10 @@ FFT_CONSTEXPR int fft_extent(const fft_shape *shape, int pass, int digit)
 {
     if (digit == pass)
         return 1;
-    if (digit == shape->chirp_digit && digit != FFT_LINE && pass < digit && fft_has_chirp(shape))
+    bool precedes = digit != FFT_LINE && pass < shape->chirp_digit && fft_has_chirp(shape);
+    if (precedes && shape->rader && digit >= shape->chirp_digit) /* one digit stands for them all */
+        return digit == shape->chirp_digit ? shape->chirp_length : 1;
+    if (precedes && digit == shape->chirp_digit)
         return fft_divide_up(shape->chirp_length, fft_signal_weight(shape, digit));
     return fft_held(shape, digit);
 }
@@ -180,6 +212,22 @@ FFT_CONSTEXPR int fft_block_butterflies(const fft_shape *shape, int pass)
     return fft_divide_up(count, shape->cluster * FFT_WARP) * FFT_WARP;
 }
 
+/* The frequencies that are gathered. In a packed shape each stands for its mirror image too. */
+FFT_CONSTEXPR int fft_gathered(const fft_shape *shape)
+{
+    int length = fft_length(shape, 0);
+    return !shape->gathers ? 0 : shape->halved || shape->packed ? length / 2 + 1 : length;
+}
+
+/* The threads that gather one line. */
+FFT_CONSTEXPR int fft_team(const fft_shape *shape)
+{
+    int least = shape->gathers == FFT_ACROSS_LINES   ? 1
+                : fft_gathered(shape) < 4 * FFT_WARP ? FFT_WARP / 2
+                                                     : FFT_WARP;
+    return shape->threads / shape->lines > least ? shape->threads / shape->lines : least;
+}
+
 /* A table has a row for each butterfly's input or output. Rows are interleaved so that one load of
  * 16 bytes serves as many as it can. */
 FFT_CONSTEXPR int fft_interleave(const fft_shape *shape)
@@ -187,16 +235,16 @@ FFT_CONSTEXPR int fft_interleave(const fft_shape *shape)
     return shape->wide ? 1 : 2;
 }
 
-FFT_CONSTEXPR int fft_table_size(const fft_shape *shape, int rows, int columns)
-{
-    return fft_divide_up(rows, fft_interleave(shape)) * fft_interleave(shape) * columns;
-}
-
 /* The tables follow one another: each pass's twiddles, then these. */
 enum {
     FFT_CHIRP_TABLE = FFT_MAX_DIGITS,
     FFT_CHIRP_SPECTRUM_TABLE,
-    FFT_OWN_TABLE /* the operation's */
+
+    /* These are plain arrays. */
+    FFT_UNTANGLING_TABLE, /* -i / 2 times the root of unity, for each frequency that is gathered */
+    FFT_SPECTRUM_PLACES,  /* for each of those, its place and its mirror image's, in 32 bits */
+    FFT_SIGNAL_PLACES,    /* the place of each of Rader's samples, in 32 bits */
+    FFT_OWN_TABLE         /* the operation's */
 };
 
 FFT_CONSTEXPR int fft_table_rows(const fft_shape *shape, int table)
@@ -208,7 +256,9 @@ FFT_CONSTEXPR int fft_table_rows(const fft_shape *shape, int table)
     if (!fft_has_chirp(shape))
         return 0;
     if (table == FFT_CHIRP_TABLE)
-        return fft_divide_up(shape->chirp_length, fft_signal_weight(shape, shape->chirp_digit));
+        return shape->rader ? 0
+                            : fft_divide_up(shape->chirp_length,
+                                            fft_signal_weight(shape, shape->chirp_digit));
     return shape->radix[shape->digits - 1];
 }
 
@@ -221,12 +271,25 @@ FFT_CONSTEXPR int fft_table_columns(const fft_shape *shape, int table)
     return fft_signal_weight(shape, table == FFT_CHIRP_TABLE ? shape->chirp_digit : table);
 }
 
+/* In complex numbers, as is a table's start. */
+FFT_CONSTEXPR int fft_table_size(const fft_shape *shape, int table)
+{
+    int places_in_number = shape->wide ? 4 : 2;
+    if (table == FFT_UNTANGLING_TABLE)
+        return shape->packed ? fft_gathered(shape) : 0;
+    if (table == FFT_SPECTRUM_PLACES)
+        return fft_divide_up(fft_gathered(shape), places_in_number);
+    if (table == FFT_SIGNAL_PLACES)
+        return shape->rader ? fft_divide_up(shape->chirp_length, places_in_number) : 0;
+    return fft_divide_up(fft_table_rows(shape, table), fft_interleave(shape)) *
+           fft_interleave(shape) * fft_table_columns(shape, table);
+}
+
 FFT_CONSTEXPR int fft_table_start(const fft_shape *shape, int table)
 {
     int start = 0;
     for (int earlier = 0; earlier < table; earlier++)
-        start += fft_table_size(shape, fft_table_rows(shape, earlier),
-                                fft_table_columns(shape, earlier));
+        start += fft_table_size(shape, earlier);
     return start;
 }
 

@@ -1,7 +1,7 @@
 // The tensors that an on-chip transform reads and writes, as sides (engine.cuh).
 //
 // BATCH_RANK counts the batch axes. Bit i of UNIT_STRIDES says that operand i has stride 1 on axis
-// 0.
+// 0, and of ALIGNED_PAIRS, that besides each of its lines starts on a multiple of two elements.
 #pragma once
 
 #include "fft/chip/engine.cuh"
@@ -16,7 +16,7 @@ template <class A, class B> struct either<false, A, B> {
 
 template <bool IS_COMPLEX> using sample = typename either<IS_COMPLEX, number, real>::type;
 
-constexpr int BINS = HALVED ? LENGTH<0> / 2 + 1 : LENGTH<0>;
+constexpr int BINS = IS_REAL ? SAMPLES / 2 + 1 : SAMPLES;
 
 DEVICE void put(number &element, number value)
 {
@@ -53,6 +53,7 @@ template <int OPERAND> DEVICE int first_stride(const block &own)
 template <class T, int OPERAND, int WIDTH> struct tensor_side : plain_side {
     static constexpr int PITCH = OPERAND <= FFT_INPUT ? shape.pitch[OPERAND % 2] : 0;
     static constexpr bool STAGED = PITCH > 0;
+    static constexpr bool HAS_PAIRS = !STAGED && (ALIGNED_PAIRS >> OPERAND & 1);
     static constexpr int COUNT = WIDTH * LENGTH<1> * LENGTH<2>;
 
     const block &own;
@@ -69,8 +70,9 @@ template <class T, int OPERAND, int WIDTH> struct tensor_side : plain_side {
 
         DEVICE T &operator[](point at) const
         {
-            return data[at.on[0] * stride[0] + (RANK > 1 ? at.on[1] * stride[1] : 0) +
-                        (RANK > 2 ? at.on[2] * stride[2] : 0)];
+            int outer =
+                (RANK > 1 ? at.on[1] * stride[1] : 0) + (RANK > 2 ? at.on[2] * stride[2] : 0);
+            return at.in(data, stride[0])[outer];
         }
 
         DEVICE number load(point at) const
@@ -81,6 +83,16 @@ template <class T, int OPERAND, int WIDTH> struct tensor_side : plain_side {
         DEVICE void store(point at, number value) const
         {
             put((*this)[at], value * scale);
+        }
+
+        DEVICE number load_pair(point at) const
+        {
+            return reinterpret_cast<const number &>((*this)[at]);
+        }
+
+        DEVICE void store_pair(point at, number value) const
+        {
+            reinterpret_cast<number &>((*this)[at]) = value * scale;
         }
     };
 
@@ -135,9 +147,12 @@ template <class T, int OPERAND, int WIDTH> struct tensor_side : plain_side {
     }
 };
 
-// The input, cut into frames (frames.h), and multiplied by the window if there is one.
-template <class T, fft_edge OUTSIDE, bool HAS_WINDOW> struct frames_side : plain_side {
-    static constexpr bool HAS_EDGES = OUTSIDE != EDGE_ZEROS;
+// The input, cut into frames (frames.h), and multiplied by the window if there is one. From index
+// USED on, every frame is zeros.
+template <class T, fft_edge OUTSIDE, int USED, bool HAS_WINDOW> struct frames_side : plain_side {
+    static constexpr bool HAS_EDGES = true;
+    static constexpr bool HAS_PAIRS = USED % 2 == 0 && (ALIGNED_PAIRS >> FFT_INPUT & 1) &&
+                                      (!HAS_WINDOW || (ALIGNED_PAIRS >> FFT_FILTER & 1));
     const block &own;
 
     DEVICE explicit frames_side(const block &of) : own(of)
@@ -149,44 +164,56 @@ template <class T, fft_edge OUTSIDE, bool HAS_WINDOW> struct frames_side : plain
         int line;
         const T *data; // where the frame would start
         int64_t start;
-        int first;
-        uint32_t count; // of samples, from `first` on, that lie in the signal
         bool at_edge;
 
-        DEVICE T weigh(T value, int index) const
+        DEVICE T weigh(T value, point at) const
         {
             if constexpr (!HAS_WINDOW)
                 return value;
             const real *window = static_cast<const real *>(own.p.data[FFT_FILTER]);
-            return value * load_constant(window + index * first_stride<FFT_FILTER>(own));
+            return value * load_constant(at.in(window, first_stride<FFT_FILTER>(own)));
         }
 
         DEVICE number load(point at) const
         {
-            int index = at.on[0];
-            T value = {};
-            if (uint32_t(index - first) < count)
-                value = data[index * first_stride<FFT_INPUT>(own)];
-            if (HAS_WINDOW && uint32_t(index - first) < count)
-                value = weigh(value, index);
-            return as_number(value);
+            if (USED < SAMPLES && at.on[0] >= USED - at.fixed)
+                return {};
+            return as_number(weigh(*at.in(data, first_stride<FFT_INPUT>(own)), at));
+        }
+
+        DEVICE number load_pair(point at) const
+        {
+            if (USED < SAMPLES && at.on[0] >= USED - at.fixed)
+                return {};
+            number pair = *reinterpret_cast<const number *>(at.in(data, 1));
+            if constexpr (!HAS_WINDOW)
+                return pair;
+            const real *window = static_cast<const real *>(own.p.data[FFT_FILTER]);
+            number weights = load_constant(reinterpret_cast<const number *>(at.in(window, 1)));
+            return {pair.re * weights.re, pair.im * weights.im};
         }
 
         DEVICE number load_edge(point at) const
         {
             const fft_parameters &p = own.p;
-            int index = at.on[0];
-            int64_t which = fft_sample_at(OUTSIDE, p.frames.samples, start + index);
-            const T *address = data + (which - start) * first_stride<FFT_INPUT>(own);
-            if constexpr (OUTSIDE == EDGE_HISTORY) {
-                uint32_t frame = 0;
-                const T *history = find_line<T, FFT_HISTORY>(own, line, frame);
-                if (which < 0)
-                    address =
-                        history + int(p.history_length + which) * first_stride<FFT_HISTORY>(own);
+            if constexpr (OUTSIDE == EDGE_ZEROS) {
+                int first = int(max(-start, int64_t(0)));
+                int end = int(max(min(p.frames.samples - start, int64_t(USED)), int64_t(0)));
+                bool exists = first - at.on[0] <= at.fixed && at.fixed < end - at.on[0];
+                return exists ? load(at) : number{};
+            } else {
+                int64_t which = fft_sample_at(OUTSIDE, p.frames.samples, start + at.first());
+                const T *address = data + (which - start) * first_stride<FFT_INPUT>(own);
+                if constexpr (OUTSIDE == EDGE_HISTORY) {
+                    uint32_t frame = 0;
+                    const T *history = find_line<T, FFT_HISTORY>(own, line, frame);
+                    if (which < 0)
+                        address = history +
+                                  int(p.history_length + which) * first_stride<FFT_HISTORY>(own);
+                }
+                return as_number(which != FFT_NO_SAMPLE && at.first() < USED ? weigh(*address, at)
+                                                                             : T{});
             }
-            bool exists = which != FFT_NO_SAMPLE && index < p.frames.width;
-            return as_number(exists ? weigh(*address, index) : T{});
         }
     };
 
@@ -196,14 +223,7 @@ template <class T, fft_edge OUTSIDE, bool HAS_WINDOW> struct frames_side : plain
         uint32_t frame = 0;
         const T *signal = find_line<T, FFT_INPUT>(own, line, frame);
         int64_t start = frames.begin + frame * frames.hop;
-        int first = int(max(-start, int64_t(0)));
-        int end = int(max(min(frames.samples - start, frames.width), int64_t(first)));
-        return {own,
-                line,
-                signal + start * first_stride<FFT_INPUT>(own),
-                start,
-                first,
-                uint32_t(end - first),
-                end - first < frames.width};
+        return {own, line, signal + start * first_stride<FFT_INPUT>(own), start,
+                start < 0 || start + USED > frames.samples};
     }
 };

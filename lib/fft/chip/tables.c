@@ -1,4 +1,4 @@
-/* The twiddles of an on-chip transform, and the chirp of Bluestein's convolution. */
+/* The tables of an on-chip transform (shape.h). */
 #include "fft/chip/chip.h"
 
 #include <math.h>
@@ -40,7 +40,8 @@ static void transform_in_place(const fft_shape *shape, const gn_exact *roots, gn
     }
 }
 
-static gpunn_status fill_chirp_spectrum(const fft_shape *shape, void *host)
+static gpunn_status fill_chirp_spectrum(const fft_shape *shape,
+                                        const gn_chip_logarithms *logarithms, void *host)
 {
     int length = fft_padded_length(shape);
     gn_exact *values = calloc((size_t)length, 3 * sizeof *values);
@@ -49,8 +50,14 @@ static gpunn_status fill_chirp_spectrum(const fft_shape *shape, void *host)
     gn_exact *roots = values + length;
     for (int index = 0; index < length; index++)
         roots[index] = gn_fft_root(index, length);
-    for (int lag = 1 - shape->chirp_length; lag < fft_chirp_bins(shape); lag++)
-        values[(lag + length) % length] = conjl(chirp(shape, lag)) / length;
+    if (shape->rader) {
+        for (int power = 1; power <= length; power++)
+            values[(length - logarithms->of[power]) % length] =
+                gn_fft_root(power, shape->chirp_length) / length;
+    } else {
+        for (int lag = 1 - shape->chirp_length; lag < fft_chirp_bins(shape); lag++)
+            values[(lag + length) % length] = conjl(chirp(shape, lag)) / length;
+    }
     transform_in_place(shape, roots, values, roots + length);
 
     int rows = fft_table_rows(shape, FFT_CHIRP_SPECTRUM_TABLE);
@@ -75,12 +82,75 @@ static void fill_table(const fft_shape *shape, int table, void *host)
     }
 }
 
-gpunn_status gn_chip_make_tables(const gn_device *device, const fft_shape *shape,
-                                 const gn_dct_axis *dct, void **tables)
+static void *table_in(const fft_shape *shape, void *host, int table)
 {
-    size_t start =
-        (size_t)fft_table_start(shape, FFT_OWN_TABLE) * (size_t)gn_chip_number_size(shape);
-    size_t bytes = start + (dct ? gn_dct_table_bytes(dct, shape->wide) : 0);
+    return (char *)host +
+           (size_t)fft_table_start(shape, table) * (size_t)gn_chip_number_size(shape);
+}
+
+static uint32_t offset_of(const fft_shape *shape, const uint16_t *digits)
+{
+    int offset = 0;
+    for (int digit = 0; digit < shape->digits; digit++)
+        offset += digits[digit] * shape->stride[digit];
+    return (uint32_t)offset;
+}
+
+static uint32_t place_of(const fft_shape *shape, const gn_chip_logarithms *logarithms,
+                         int frequency)
+{
+    uint16_t digits[FFT_MAX_DIGITS] = {};
+    return gn_chip_spell_frequency(shape, logarithms, frequency, digits) ? offset_of(shape, digits)
+                                                                         : FFT_NO_PLACE;
+}
+
+static void fill_places(const fft_shape *shape, const gn_chip_logarithms *logarithms, void *host)
+{
+    int length = fft_length(shape, 0);
+    uint32_t *places = table_in(shape, host, FFT_SPECTRUM_PLACES);
+    void *roots = table_in(shape, host, FFT_UNTANGLING_TABLE);
+    for (int k = 0; k < fft_gathered(shape); k++) {
+        places[k] = place_of(shape, logarithms, k);
+        if (shape->halved || shape->packed)
+            places[k] |= place_of(shape, logarithms, (length - k) % length) << FFT_PLACE_BITS;
+        if (shape->packed)
+            gn_fft_put(shape->wide, roots, k, gn_fft_root(2 * k + length, 4 * (int64_t)length) / 2);
+    }
+    places = table_in(shape, host, FFT_SIGNAL_PLACES);
+    for (int sample = 0; shape->rader && sample < shape->chirp_length; sample++) {
+        uint16_t digits[FFT_MAX_DIGITS] = {};
+        gn_chip_spell_sample(shape, logarithms, sample, digits);
+        places[sample] = offset_of(shape, digits);
+    }
+}
+
+static int twiddles_in_row(const fft_shape *shape)
+{
+    return fft_signal_weight(shape, 0) + shape->radix[0];
+}
+
+/* The table of rows.cu. */
+static void fill_row_twiddles(const fft_shape *shape, const gn_chip_job *job, void *table)
+{
+    int weight = fft_signal_weight(shape, 0);
+    int width = twiddles_in_row(shape);
+    for (int64_t row = 0; row < job->inner.length.length; row++) {
+        for (int entry = 0; entry < width; entry++) {
+            int sample = entry < weight ? entry : (entry - weight) * weight;
+            gn_fft_put(shape->wide, table, row * width + entry,
+                       gn_fft_root(row * sample, job->column_length * job->length[0]));
+        }
+    }
+}
+
+gpunn_status gn_chip_make_tables(const gn_device *device, const fft_shape *shape,
+                                 const gn_chip_job *job, void **tables)
+{
+    size_t numbers = (size_t)fft_table_start(shape, FFT_OWN_TABLE);
+    if (job->column_length)
+        numbers += (size_t)job->inner.length.length * (size_t)twiddles_in_row(shape);
+    size_t bytes = numbers * (size_t)gn_chip_number_size(shape) +
+                   (job->dct ? gn_dct_table_bytes(job->dct, shape->wide) : 0);
     if (bytes == 0)
         return GPUNN_OK;
     void *host = calloc(1, bytes);
@@ -88,9 +158,15 @@ gpunn_status gn_chip_make_tables(const gn_device *device, const fft_shape *shape
         return gn_no_memory();
     for (int table = 0; table <= FFT_CHIRP_TABLE; table++)
         fill_table(shape, table, host);
-    if (dct)
-        gn_dct_fill_table(dct, shape->wide, (char *)host + start);
-    gpunn_status status = fft_has_chirp(shape) ? fill_chirp_spectrum(shape, host) : GPUNN_OK;
+    gn_chip_logarithms logarithms;
+    gn_chip_find_logarithms(shape, &logarithms);
+    fill_places(shape, &logarithms, host);
+    if (job->dct)
+        gn_dct_fill_table(job->dct, shape->wide, table_in(shape, host, FFT_OWN_TABLE));
+    if (job->column_length)
+        fill_row_twiddles(shape, job, table_in(shape, host, FFT_OWN_TABLE));
+    gpunn_status status =
+        fft_has_chirp(shape) ? fill_chirp_spectrum(shape, &logarithms, host) : GPUNN_OK;
     if (status == GPUNN_OK)
         status = gn_fft_upload(device, host, bytes, tables);
     free(host);

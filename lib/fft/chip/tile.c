@@ -78,8 +78,10 @@ static double conflicts(const sample *lanes, const int *weight, int element_size
     return (double)turns / fft_divide_up(lanes->lanes, width);
 }
 
-static void take_sample(const fft_shape *shape, int pass, const order *counting, sample *lanes)
+static void take_sample(const fft_shape *shape, const gn_chip_logarithms *logarithms, int pass,
+                        const order *counting, sample *lanes)
 {
+    bool is_permuted = shape->rader && pass < shape->chirp_digit;
     *lanes = (sample){.lanes = GN_MIN(SAMPLED_LANES, fft_butterflies(shape, pass))};
     int weight[FFT_LINE + 1] = {0};
     int below = 1;
@@ -93,10 +95,43 @@ static void take_sample(const fft_shape *shape, int pass, const order *counting,
         below *= extent;
         lanes->packed |= (uint32_t)digit << shift;
         shift += FFT_ORDER_BITS;
+        // NOLINTNEXTLINE(*ArrayBound): an order holds only digits
         if (digit > pass && digit != FFT_LINE && shape->axis[digit] == shape->axis[pass])
-            weight[digit] = fft_signal_weight(shape, digit);
+            weight[digit] =
+                is_permuted && digit >= shape->chirp_digit ? 1 : fft_signal_weight(shape, digit);
     }
     lanes->twiddle_cost = conflicts(lanes, weight, FFT_VECTOR_BYTES) / 2;
+    for (int lane = 0; is_permuted && lane < lanes->lanes; lane++)
+        gn_chip_spell_sample(shape, logarithms, lanes->digit[lane][shape->chirp_digit],
+                             lanes->digit[lane]);
+}
+
+static void sample_gathering(const fft_shape *shape, const gn_chip_logarithms *logarithms,
+                             sample *lanes)
+{
+    bool across = shape->gathers == FFT_ACROSS_LINES;
+    int team = fft_team(shape);
+    int length = fft_length(shape, 0);
+    *lanes = (sample){.lanes = GN_MIN(SAMPLED_LANES, team * shape->lines)};
+    for (int lane = 0; lane < lanes->lanes; lane++) {
+        int frequency = (across ? lane / shape->lines : lane % team) % length;
+        if (!gn_chip_spell_frequency(shape, logarithms, frequency, lanes->digit[lane]))
+            gn_chip_spell_frequency(shape, logarithms, length - frequency, lanes->digit[lane]);
+        lanes->digit[lane][FFT_LINE] = (uint16_t)(across ? lane % shape->lines : lane / team);
+    }
+}
+
+/* Rader's digits go innermost, so that sample 0 can follow them. */
+static order nesting_for(const fft_shape *shape, const order *by_signal)
+{
+    order made = {};
+    int first = shape->rader ? shape->chirp_digit : shape->digits;
+    for (int digit = shape->digits - 1; digit >= first; digit--)
+        made.digit[made.count++] = digit;
+    for (int index = 0; index < by_signal->count; index++)
+        if (by_signal->digit[index] < first || by_signal->digit[index] == FFT_LINE)
+            made.digit[made.count++] = by_signal->digit[index];
+    return made;
 }
 
 /* Nests the digits, padding each stride to its residue modulo the banks, or not at all for -1.
@@ -108,8 +143,11 @@ static int nest(fft_shape *shape, const order *nesting, const int *residue)
     for (int index = 0; index < nesting->count; index++) {
         int digit = nesting->digit[index];
         int stride = residue[index] < 0 ? size : size + ((residue[index] - size) & (banks - 1));
+        // NOLINTNEXTLINE(*ArrayBound): an order holds only digits
         shape->stride[digit] = fft_held(shape, digit) > 1 ? stride : 0;
         size += stride * (fft_held(shape, digit) - 1);
+        if (shape->rader && digit == shape->chirp_digit)
+            size = stride * shape->radix[digit] + 1;
     }
     return size;
 }
@@ -120,7 +158,8 @@ static double choose_orders(fft_shape *shape, const slot *slots, int count)
     double total = 0;
     for (int index = 0; index < count; index++) {
         const slot *at = &slots[index];
-        double accesses = at->pass == 0 || at->pass == shape->digits - 1 ? 1 : 2;
+        double accesses =
+            at->pass == 0 || (at->pass == shape->digits - 1 && !shape->gathers) ? 1 : 2;
         double least = INFINITY;
         for (const sample *lanes = at->choice; lanes < at->choice + at->choices; lanes++) {
             double cost = accesses * conflicts(lanes, shape->stride, gn_chip_number_size(shape)) +
@@ -186,10 +225,11 @@ static int choose_pitch(const gn_chip_task *task, const padding_search *s, int o
     fft_shape *shape = s->shape;
     const gn_chip_side *side = gn_chip_side_of(task, operand);
     bool is_signal = side == &task->signal;
-    const sample *lanes = s->slots[is_signal ? 0 : s->slot_count - 1].choice;
+    const sample *lanes = s->slots[is_signal ? 0 : GN_MAX(s->slot_count - 1, 0)].choice;
     int weight[FFT_LINE + 1] = {0};
     for (int digit = 0; digit < shape->digits; digit++)
-        weight[digit] = (int)address_weight(shape, side, is_signal, digit);
+        weight[digit] = (int)address_weight(shape, side, is_signal, digit) * side->spread *
+                        (shape->packed ? 2 : 1);
 
     int count = (int)side->line_stride;
     int vector = FFT_VECTOR_BYTES / side->element_size;
@@ -210,25 +250,34 @@ int gn_chip_lay_out(const gn_device *device, const gn_chip_task *task, fft_shape
 {
     int size = gn_chip_number_size(shape);
     order by_spectrum = order_by_address(shape, &task->spectrum, false);
+    order by_signal = order_by_address(shape, &task->signal, true);
+    gn_chip_logarithms logarithms;
+    gn_chip_find_logarithms(shape, &logarithms);
     padding_search s = {
         .shape = shape,
-        .nesting = order_by_address(shape, &task->signal, true),
-        .slot_count = shape->digits + fft_has_chirp(shape),
+        .nesting = nesting_for(shape, &by_signal),
+        .slot_count = shape->digits + (shape->gathers || fft_has_chirp(shape)),
         .room = ((device->shared_memory + 1024) / shape->blocks - 1024) / size,
         .most = device->shared_memory / size,
     };
     for (int index = 0; index < s.slot_count; index++) {
         slot *at = &s.slots[index];
         at->pass = index < shape->digits ? index : shape->chirp_digit;
+        if (index == shape->digits && shape->gathers) {
+            at->pass = 0; /* which has one access too */
+            sample_gathering(shape, &logarithms, &at->choice[at->choices++]);
+            continue;
+        }
         if (index == 0 || index < s.slot_count - 1)
-            take_sample(shape, at->pass, &s.nesting, &at->choice[at->choices++]);
+            take_sample(shape, &logarithms, at->pass, index ? &s.nesting : &by_signal,
+                        &at->choice[at->choices++]);
         if (index > 0)
-            take_sample(shape, at->pass, &by_spectrum, &at->choice[at->choices++]);
+            take_sample(shape, &logarithms, at->pass, &by_spectrum, &at->choice[at->choices++]);
     }
     pad(&s);
     int bytes = nest(shape, &s.nesting, s.residue) * size;
     choose_orders(shape, s.slots, s.slot_count);
-    if (shape->digits == 1)
+    if (shape->digits == 1 && !shape->gathers)
         bytes = 0;
     for (int operand = FFT_OUTPUT; operand <= FFT_INPUT; operand++) {
         int staged = shape->pitch[operand] ? choose_pitch(task, &s, operand) : 0;
