@@ -25,6 +25,12 @@ static verify_fft_spec random_spec(verify_fft_kind kind, gpunn_type type, uint64
     return spec;
 }
 
+/* On a GPU each trial compiles several kernels. */
+static int trials(int on_cpu)
+{
+    return strcmp(test_device(), "cpu") == 0 ? on_cpu : on_cpu / 5;
+}
+
 START_TEST(any_length)
 {
     static const int64_t lengths[] = {1, 2, 3, 7, 12, 64, 127, 262, 1000, 4099, 65536, 100003};
@@ -43,12 +49,13 @@ START_TEST(dense_in_and_out_of_place)
     for (int index = 0; index < COUNT(shapes); index++) {
         verify_fft_spec spec = verify_fft_dense(KIND, TYPE, 4, shapes[index], 3, NULL);
         spec.norm = (gpunn_fft_norm)(index % 3);
-        check_on(NULL, &spec);
-        spec.offset = 1;
-        check_on(NULL, &spec);
-        spec.offset = 0;
-        put_in_place(&spec);
-        check_on(NULL, &spec);
+        for (int form = 0; form < 3; form++) {
+            spec.offset = form == 1;
+            if (form == 2)
+                put_in_place(&spec);
+            if (trials(1) || form == (index + _i) % 3)
+                check_on(NULL, &spec);
+        }
     }
 }
 END_TEST
@@ -56,7 +63,7 @@ END_TEST
 START_TEST(any_axes_and_strides)
 {
     uint64_t seed = (uint64_t)_i;
-    for (int trial = 0; trial < 40; trial++) {
+    for (int trial = 0; trial < trials(40); trial++) {
         verify_fft_spec spec = random_spec(KIND, TYPE, &seed);
         if (trial % 4 & 1)
             spec.input = scramble(spec.input, true, &seed);
@@ -70,7 +77,7 @@ END_TEST
 START_TEST(any_axes_and_strides_in_place)
 {
     uint64_t seed = 100 + (uint64_t)_i;
-    for (int trial = 0; trial < 20; trial++) {
+    for (int trial = 0; trial < trials(20); trial++) {
         verify_fft_spec spec = random_spec(KIND, TYPE, &seed);
         gpunn_tensor *spectrum = KIND == VERIFY_IRFFT ? &spec.input : &spec.output;
         do
@@ -179,6 +186,7 @@ START_TEST(bad_arguments_are_named)
             "gpunn_ifft: axis_count is 3, but the input");
     REFUSED(gpunn_fft, PARAMS(1, (const int[]){-3}, 0), &in, &out, "axes[0] is -3");
     REFUSED(gpunn_fft, PARAMS(2, (const int[]){1, -1}, 0), &in, &out, "axis 1 twice");
+    // NOLINTNEXTLINE(*EnumCastOutOfRange): that is the test
     REFUSED(gpunn_fft, PARAMS(1, NULL, 3), &in, &out, "norm is 3");
     REFUSED(gpunn_fft, &(gpunn_fft_params){0}, &in, &out, "GPUNN_FFT_INIT");
     REFUSED(gpunn_fft, NULL, &real, &out, "gpunn_rfft takes real input");

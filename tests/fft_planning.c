@@ -5,10 +5,11 @@
 #include <pthread.h>
 #include <string.h>
 
-static gpunn_context *capped_context(size_t limit)
+static gpunn_context *capped_context(size_t limit, const char *methods)
 {
     gpunn_options options = GPUNN_OPTIONS_INIT;
     options.workspace_limit = limit;
+    options.methods = methods;
     gpunn_context *context = NULL;
     assert_ok(gpunn_context_create(test_device(), &options, &context));
     return context;
@@ -17,7 +18,7 @@ static gpunn_context *capped_context(size_t limit)
 /* The batch is cut unevenly, along two axes, and at addresses of varying alignment. */
 START_TEST(a_small_workspace_suffices)
 {
-    gpunn_context *context = capped_context(100000);
+    gpunn_context *context = capped_context(100000, NULL);
     verify_fft_spec spec =
         verify_fft_dense(KIND, TYPE, 4, (const int64_t[]){3, 101, 9, 21}, 2, NULL);
     spec.input.strides[0] += 1;
@@ -31,7 +32,7 @@ END_TEST
 
 START_TEST(too_small_a_workspace_is_named)
 {
-    gpunn_context *context = capped_context(1);
+    gpunn_context *context = capped_context(1, "cufft,fftw");
     verify_fft_spec spec =
         verify_fft_dense(VERIFY_IRFFT, GPUNN_F32, 2, (const int64_t[]){8, 8}, 2, NULL);
     verify_job *job = NULL;
@@ -72,7 +73,7 @@ static verify_job *recorded_job(verify_fft_kind kind, gpunn_type type, int64_t l
 static void record_first_calls(verify_fft_kind kind, gpunn_type type, size_t limit)
 {
     static const int64_t lengths[] = {64, 61, 2 * 127, 127 * 127};
-    gpunn_context *context = capped_context(limit);
+    gpunn_context *context = capped_context(limit, "cufft");
     for (int index = 0; index < COUNT(lengths); index++) {
         verify_job *job = recorded_job(kind, type, lengths[index]);
         char text[32];
@@ -98,9 +99,10 @@ START_TEST(a_first_call_can_be_recorded_under_a_cap)
 }
 END_TEST
 
+/* Our kernels stand in when cuFFT declines, unless it is forced. */
 START_TEST(a_large_prime_is_recorded_once_planned)
 {
-    gpunn_context *context = capped_context(0);
+    gpunn_context *context = capped_context(0, "cufft");
     verify_job *job = recorded_job(KIND, TYPE, 521);
     const gpunn_tensor operands[] = {job->operand[0].device, job->operand[1].device};
     gpunn_graph *graph = NULL;
@@ -113,6 +115,7 @@ START_TEST(a_large_prime_is_recorded_once_planned)
     test_job(context, job, "before recording");
     job->call = call_by_graph;
     test_job(context, job, "recorded");
+    test_job(test_context(NULL), job, "recorded without planning");
     verify_job_destroy(job);
     gpunn_context_destroy(context);
 }
@@ -120,7 +123,7 @@ END_TEST
 
 START_TEST(planning_needs_no_data)
 {
-    gpunn_context *context = capped_context(0);
+    gpunn_context *context = capped_context(0, NULL);
     verify_fft_spec spec = verify_fft_dense(KIND, TYPE, 2, (const int64_t[]){6, 20}, 2, NULL);
     verify_job *job = NULL;
     assert_ok(verify_fft_create(context, &spec, &job));

@@ -23,6 +23,7 @@ static inline gpunn_tensor scramble(gpunn_tensor tensor, bool repeats, uint64_t 
     }
     int64_t stride = draw(seed, 6) == 0 ? 2 : 1;
     for (int place = tensor.rank - 1; place >= 0; place--) {
+        // NOLINTNEXTLINE(*ArrayBound): a rank is at most GPUNN_MAX_RANK
         int axis = order[place];
         int oddity = draw(seed, 16);
         tensor.strides[axis] = oddity == 0 ? -stride : stride;

@@ -62,6 +62,7 @@ static bool plan_line(int64_t length, int sign, line_plan *plan)
         return true;
     for (int64_t index = 0, square = 0; index < length; index++) {
         plan->chirp[index] = turn(sign * square, 2 * length);
+        // NOLINTNEXTLINE(*ArrayBound): padded is at least the length
         plan->filter[index] = plan->filter[(padded - index) % padded] = conj(plan->chirp[index]);
         square = (square + 2 * index + 1) % (2 * length);
     }

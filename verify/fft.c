@@ -115,6 +115,7 @@ static bool prepare(judge *j, const fft_job *job, const gpunn_tensor *result)
     int64_t last = j->lengths[spec->axis_count - 1];
     for (int64_t position = 0; position < j->input.count; position++) {
         bool has_mirror = spec->kind == VERIFY_IRFFT && 2 * j->input.place[position] % last != 0;
+        // NOLINTNEXTLINE(*ArrayBound): the input has no more values than the transform
         j->weight[position] = has_mirror ? 2 * j->scale : j->scale;
     }
     return true;
@@ -271,6 +272,7 @@ verify_fft_spec verify_fft_dense(verify_fft_kind kind, gpunn_type type, int rank
     gpunn_tensor signal = gpunn_tensor_dense(NULL, real ? type : complex_type, rank, shape);
     gpunn_tensor spectrum = signal;
     if (real) {
+        // NOLINTNEXTLINE(*ArrayBound): there are 1 to 3 axes
         int halved = spec.axes[axis_count - 1];
         spectrum.shape[halved] = shape[halved] / 2 + 1;
         spectrum = gpunn_tensor_dense(NULL, complex_type, rank, spectrum.shape);

@@ -57,6 +57,7 @@ static bool prepare(judge *j, int index, gpunn_tensor tensor)
     for (int axis = own->batch.rank - 1, mine = leading - 1; axis >= 0; axis--, mine--)
         own->batch.strides[axis] = mine >= 0 && tensor.shape[mine] > 1 ? tensor.strides[mine] : 0;
     for (int axis = 0; axis < line->rank; axis++) {
+        // NOLINTNEXTLINE(*ArrayBound): a line's axes are the tensor's last
         line->shape[axis] = tensor.shape[leading + axis];
         line->strides[axis] = tensor.strides[leading + axis];
     }
