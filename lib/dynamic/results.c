@@ -27,7 +27,7 @@ void gn_result_dense(const gpunn_tensor *result, const gpunn_tensor *model)
         *(gpunn_tensor *)result = gpunn_tensor_dense(NULL, model->type, model->rank, model->shape);
 }
 
-static bool has_channels_last(const gpunn_tensor *tensor)
+bool gn_has_channels_last(const gpunn_tensor *tensor)
 {
     if (tensor->rank < 3 || tensor->shape[1] < 2 || tensor->strides[1] != 1)
         return false;
@@ -40,7 +40,7 @@ static bool has_channels_last(const gpunn_tensor *tensor)
 void gn_result_like(const gpunn_tensor *result, const gpunn_tensor *model,
                     const gpunn_tensor *input)
 {
-    if (gn_result_is_wanted(result) && model->rank == input->rank && has_channels_last(input))
+    if (gn_result_is_wanted(result) && model->rank == input->rank && gn_has_channels_last(input))
         *(gpunn_tensor *)result =
             gpunn_tensor_channels_last(NULL, model->type, model->rank, model->shape);
     gn_result_dense(result, model);

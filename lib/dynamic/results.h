@@ -14,6 +14,7 @@ void gn_result_dense(const gpunn_tensor *result, const gpunn_tensor *model);
 void gn_result_like(const gpunn_tensor *result, const gpunn_tensor *model,
                     const gpunn_tensor *input);
 
+bool gn_has_channels_last(const gpunn_tensor *tensor);
 bool gn_result_is_wanted(const gpunn_tensor *result);
 
 /* Gives `model` the shape that the caller named. Fails if there is none. */

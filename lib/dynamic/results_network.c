@@ -22,7 +22,7 @@ gpunn_status gn_conv_result(gn_dynamic *dynamic)
     gpunn_tensor model = input;
     GN_TRY(gpunn_conv_output_shape(&dynamic->params.conv, input.rank, input.shape, filter.shape,
                                    model.shape));
-    gn_result_like(dynamic->tensor[2], &model, &input);
+    gn_result_like(dynamic->tensor[2], &model, gn_has_channels_last(&filter) ? &filter : &input);
     return GPUNN_OK;
 }
 

@@ -73,8 +73,9 @@ def test_channels_last_and_autocast(device):
     model, x = network(device)
     wanted = model(x)
     model = gpunn.torch.convert(model.to(memory_format=torch.channels_last))
-    x = x.to(memory_format=torch.channels_last)
-    assert model[0](x).is_contiguous(memory_format=torch.channels_last)
+    y = model[0](x.requires_grad_())
+    (x_grad,) = torch.autograd.grad(y, x, torch.ones(y.shape, device=device))
+    assert all(t.is_contiguous(memory_format=torch.channels_last) for t in (y, x_grad))
     with torch.autocast(device, torch.bfloat16):
         got = model(x)
     got.sum().backward()

@@ -18,7 +18,10 @@ Gradients = tuple[Tensor | None, ...]
 
 def _apply(function: Any, *arguments: Any) -> Tensor:
     """Records the function only where autograd is on, which in a backward pass is rare."""
-    result: Tensor = (function.apply if torch.is_grad_enabled() else function.run)(*arguments)
+    run = function.apply if torch.is_grad_enabled() else function.run
+    if torch.compiler.is_compiling():  # which would trace the choice of stream
+        run = torch.compiler.disable(run)
+    result: Tensor = run(*arguments)
     return result
 
 
@@ -26,6 +29,18 @@ def _bias_grad(grad: Tensor) -> Tensor:
     if torch.is_grad_enabled() or grad.is_complex():
         return grad.sum([0, *range(2, grad.dim())])
     return one("conv_bias_grad", {"output_grad": grad}, "bias_grad", None)
+
+
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
+
+def _layout(image: Tensor) -> torch.memory_format | None:
+    return torch.contiguous_format if image.is_contiguous() else _CHANNELS_LAST.get(image.dim())
+
+
+def _in_layout(grad: Tensor, layout: torch.memory_format | None) -> Tensor:
+    """As in PyTorch, a gradient takes its image's layout, so that no other spreads backward."""
+    return grad if layout is None else grad.contiguous(memory_format=layout)
 
 
 class _Bilinear(torch.autograd.Function):
@@ -46,11 +61,14 @@ class _Conv(_Bilinear):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Any, geometry: Geometry) -> Tensor:
         _Bilinear.save(ctx, x, weight, geometry)
-        return _Conv.run(x, weight, bias, geometry)
+        y = _Conv.run(x, weight, bias, geometry)
+        ctx.layout = _layout(y)
+        return y
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Gradients:
-        (x, weight), (grad,), needs = ctx.saved_tensors, grads, ctx.needs_input_grad
+        (x, weight), needs = ctx.saved_tensors, ctx.needs_input_grad
+        grad = _in_layout(grads[0], ctx.layout)
         of_x, of_weight = ({"shape": shape} for shape in ctx.shapes)
         return (
             _apply(_DataGrad, grad, weight, None, ctx.geometry, of_x) if needs[0] else None,
@@ -71,11 +89,14 @@ class _DataGrad(_Bilinear):
         ctx: Any, y: Tensor, weight: Tensor, bias: Any, geometry: Geometry, size: Geometry
     ) -> Tensor:
         _Bilinear.save(ctx, y, weight, geometry)
-        return _DataGrad.run(y, weight, bias, geometry, size)
+        x = _DataGrad.run(y, weight, bias, geometry, size)
+        ctx.layout = _layout(x)
+        return x
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Gradients:
-        (y, weight), (grad,), needs = ctx.saved_tensors, grads, ctx.needs_input_grad
+        (y, weight), needs = ctx.saved_tensors, ctx.needs_input_grad
+        grad = _in_layout(grads[0], ctx.layout)
         of_weight = {"shape": ctx.shapes[1]}
         return (
             _apply(_Conv, grad, weight, None, ctx.geometry) if needs[0] else None,
