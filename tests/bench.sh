@@ -143,14 +143,38 @@ bad_files_and_options_are_named() {
 
 refused_cases_do_not_stop_the_rest() {
     need_64_bits 'the large case is a bad line in a 32-bit program'
-    printf '%s\n' 'qr n=3 batch=2' 'fft kind=dct2 size=8' 'gemm m=3000000 n=3000000 k=3000000' \
-        'fft size=8' >cases
+    printf '%s\n' 'gemm m=3000000 n=3000000 k=3000000' 'fft size=8' >cases
     bench 1 --verify --tsv cases
-    same "$(column 2)" -,-,-,fftw
-    same "$(column 6 | cut -d, -f 1-3)" refused,refused,refused
-    grep -q 'cases:1: refused: .* no qr' err
-    grep -q 'cases:3: refused: .* host memory' err
-    grep -q '1 passed, 0 wrong, 3 refused' err
+    same "$(column 2)" -,fftw
+    same "$(column 6 | cut -d, -f 1)" refused
+    grep -q 'cases:1: refused: .* host memory' err
+    grep -q '1 passed, 0 wrong, 1 refused' err
+}
+
+other_families_verify() {
+    printf '%s\n' 'fft kind=dct2 size=8' 'fftconv size=20 filter=5' 'stft size=40 frame=8 hop=4' \
+        'qr n=3 batch=2' 'solve n=4' 'least_squares n=3' >cases
+    bench 0 --verify cases
+}
+
+# The layers' own suite, in two small images.
+every_layer_verifies() {
+    sed -E 's/ n=[0-9]+/ n=2/; s/ c=[0-9]+/ c=32/; s/size=[0-9]+/size=8/; /filter=7/!s/x[0-9]+/x6/g' \
+        "$srcdir/bench/layers.cases" >cases
+    bench 0 --verify cases
+    bench 2 --case 'max-pool n=1 c=1 size=4 filter=5' --case 'softmax n=1 c=2 pass=filter-grad' \
+        --case 'group-norm n=1 c=6 groups=4' --case 'scale n=4000000000 c=4000000000'
+    same "$(grep -cE 'padded input|forward or data-grad|multiple of groups|does not fit' err)" 4
+}
+
+warming_stores_plans_or_fails() {
+    echo 'conv n=1 c=2 k=2 size=6 filter=3' >cases
+    GPUNN_CACHE_DIR=$tmp/site bench 0 --warm cases
+    grep -q "warmed $tmp/site" err
+    GPUNN_CACHE_DIR=$tmp/site GPUNN_LOG=info bench 0 --verify cases
+    grep -q 'from the tuning file' err
+    GPUNN_CACHE_DIR=$tmp/cases/folder bench 1 --warm cases
+    grep -q 'was not stored in .*Not a directory' err
 }
 
 # A stand-in for FFTW's f32 transform that does nothing, loaded ahead of the real one.
@@ -168,7 +192,8 @@ a_wrong_result_fails_and_is_not_timed() {
 for name in every_operation_verifies times_and_peers_are_printed the_floor_counts_operations \
     a_baseline_matches_by_meaning a_bad_baseline_is_named each_multiplies_cases \
     untidy_lines_are_read bad_lines_are_named bad_files_and_options_are_named \
-    refused_cases_do_not_stop_the_rest a_wrong_result_fails_and_is_not_timed; do
+    refused_cases_do_not_stop_the_rest other_families_verify every_layer_verifies \
+    warming_stores_plans_or_fails a_wrong_result_fails_and_is_not_timed; do
     check "$name" "$name"
 done
 finish

@@ -17,6 +17,13 @@ runs() {
     ./program
 }
 
+# tests/train.sh trains with it.
+train_builds() {
+    pkg-config --print-errors --exists zlib || exit 77
+    compile c -o program "$srcdir/doc/examples/train.c" $(pkg-config --cflags --libs gpunn zlib) -lm
+    ./program --help
+}
+
 flags_agree() {
     same "$(gpunn-config --cflags | xargs) $(gpunn-config --libs | xargs)" \
         "$(pkg-config --cflags gpunn | xargs) $(pkg-config --libs gpunn | xargs)"
@@ -86,8 +93,10 @@ old_cudnn_program() {
 }
 
 for example in "$consumer/product.c" "$srcdir"/doc/examples/*.c; do
+    [ "${example##*/}" != train.c ] || continue
     check "${example##*/} builds and runs" runs "$example" $(pkg-config --cflags --libs gpunn)
 done
+check 'train.c builds' train_builds
 check 'gpunn-config and pkg-config agree' flags_agree
 check 'there is a run path for a private prefix, and none under /usr' run_path_suits_the_prefix
 check 'gpunn-config --check passes' gpunn-config --check

@@ -105,10 +105,15 @@ bool verify_dropout_reference(const verify_layer_spec *spec, const verify_arrays
 {
     const double *step = a->value[ROLE_INTEGERS];
     uint64_t state = spec->dropout.seed + (uint64_t)(step ? (int64_t)*step : 0);
-    state = verify_random(&state);
+    uint64_t key = verify_random(&state);
     double probability = spec->dropout.probability;
     for (int64_t i = 0, count = verify_count(&spec->tensor[ROLE_INPUT]); i < count; i++) {
-        bool drops = (double)(verify_random(&state) >> 33) < round(probability * 0x1p31);
+        uint32_t bits = (uint32_t)(key + (uint64_t)i);
+        bits = (bits ^ bits >> 17) * 0xed5ad4bb;
+        bits = (bits ^ bits >> 11 ^ (uint32_t)((key >> 32) + (uint64_t)(i >> 32) * 0x9e3779b9)) *
+               0xac4c1b51;
+        bits = (bits ^ bits >> 15) * 0x31848bab;
+        bool drops = (bits >> 1) < round(probability * 0x1p31);
         a->value[ROLE_RESULT][i] = drops ? 0 : a->value[ROLE_INPUT][i] / (1 - probability);
         a->size[ROLE_RESULT][i] = fabs(a->value[ROLE_RESULT][i]);
     }

@@ -214,8 +214,7 @@ bool bench_case_parse(const char *line, bench_case *c, bench_message *why)
     if (!complete(c, why))
         return false;
     double bytes = 0;
-    return !c->operation->build ||
-           c->operation->build(c, NULL, &bytes, NULL, why) != GPUNN_ERROR_INVALID;
+    return c->operation->build(c, NULL, &bytes, NULL, why) != GPUNN_ERROR_INVALID;
 }
 
 bool bench_case_override(bench_case *c, bench_key key, const char *value, bench_message *why)

@@ -62,7 +62,7 @@ typedef struct bench_operation {
     unsigned required, optional; /* bit sets of keys */
 
     /* Adds up the operands' bytes, and builds the job unless `context` is NULL. INVALID means that
-     * the line is at fault. NULL for an operation that the library does not have. */
+     * the line is at fault. */
     gpunn_status (*build)(const bench_case *c, gpunn_context *context, double *bytes,
                           verify_job **job, bench_message *why);
 } bench_operation;

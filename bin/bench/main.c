@@ -1,5 +1,6 @@
 /* gpunn-bench: verifies and times the cases of benchmark suites. */
 #include "bin/bench/report.h"
+#include "bin/bench/warm.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -16,7 +17,7 @@ enum {
 typedef struct command {
     const char *device;
     gpunn_options options;
-    bool verify, compare, tsv;
+    bool verify, warm, compare, tsv;
     const char *each[KEY_COUNT];
     int each_count;
     bench_suite suite, baseline;
@@ -30,6 +31,7 @@ static const char usage[] =
     "  --case LINE          run this case; may be repeated\n"
     "  --device DEVICE      auto (the default), cpu, cuda or cuda:N\n"
     "  --verify             check the results without timing\n"
+    "  --warm               likewise, and store kernels and measured plans in the cache\n"
     "  --compare            time the vendor's library too, with all its algorithms\n"
     "  --baseline FILE      take the peer's time from FILE, or the faster with --compare\n"
     "  --method NAMES       force methods, or ban them with -NAME; commas join them\n"
@@ -44,6 +46,7 @@ static const char usage[] =
     "  gemm m=4096 n=4096 k=4096 trans=NT type=f32\n"
     "  conv n=8 c=64 k=64 size=56x56 filter=3x3 pad=1x1 pass=data-grad layout=nhwc\n"
     "  fft kind=r2c size=512x512 batch=64\n"
+    "  batch-norm n=64 c=256 size=56x56 activation=relu layout=nhwc type=f16\n"
     "\n"
     "The exit status is 1 if a case is wrong or refused, and 2 for a bad option or line.\n";
 
@@ -51,6 +54,7 @@ static const struct option long_options[] = {
     {"case", required_argument, NULL, 'c'},
     {"device", required_argument, NULL, 'd'},
     {"verify", no_argument, NULL, 'v'},
+    {"warm", no_argument, NULL, 'w'},
     {"compare", no_argument, NULL, 'C'},
     {"baseline", required_argument, NULL, 'b'},
     {"method", required_argument, NULL, 'm'},
@@ -102,7 +106,8 @@ static bool take_option(int option, const char *value, command *c)
         c->options.methods = value;
         return true;
     default:
-        c->verify |= option == 'v';
+        c->verify |= option == 'v' || option == 'w';
+        c->warm |= option == 'w';
         c->compare |= option == 'C';
         c->tsv |= option == 't';
         return option != '?';
@@ -176,7 +181,11 @@ static int run_command(const command *c)
         .times = !c->verify,
         .precision = c->options.precision,
     };
-    gpunn_status status = gpunn_context_create(c->device, &c->options, &runner.context);
+    gpunn_options options = c->options;
+    bench_warming warming;
+    if (c->warm)
+        bench_warm_begin(&warming, &options);
+    gpunn_status status = gpunn_context_create(c->device, &options, &runner.context);
     if (status == GPUNN_OK && c->compare && runner.times)
         status = open_peer(runner.context, &runner.peer);
     int result = status == GPUNN_ERROR_INVALID ? EXIT_BAD_INPUT : EXIT_CASE_FAILED;
@@ -184,6 +193,8 @@ static int run_command(const command *c)
         result = run_suite(c, &runner);
     else
         fprintf(stderr, "gpunn-bench: %s\n", gpunn_last_error());
+    if (status == GPUNN_OK && c->warm && !bench_warm_end(&warming))
+        result = EXIT_CASE_FAILED;
     gpunn_context_destroy(runner.peer);
     gpunn_context_destroy(runner.context);
     return result;

@@ -76,10 +76,6 @@ void bench_run(const bench_runner *runner, const bench_case *c, bench_result *re
     *result = (bench_result){BENCH_REFUSED, "-", NAN, NAN, NAN, NAN, {""}};
     result->peer = bench_baseline_find(runner->baseline, c);
     const bench_operation *operation = c->operation;
-    if (!operation->build) {
-        bench_fail(&result->note, "this release of the library has no %s", operation->name);
-        return;
-    }
     double bytes = 0;
     verify_job *job = NULL;
     if (operation->build(c, NULL, &bytes, NULL, &result->note) != GPUNN_OK ||

@@ -23,10 +23,41 @@ template <class T> DEVICE T rectify(T value)
     return activation_at(GN_RELU, T(0), value);
 }
 
-// A call keeps the code of the transcendental activations out of unrolled loops.
-template <class T> __device__ __noinline__ T activate_apart(T value, int kind)
+// A call keeps the code of the transcendental activations out of unrolled loops. It takes several
+// values so that their long chains of instructions overlap.
+template <class T, int N>
+__device__ __noinline__ pack<T, N> activate_apart(pack<T, N> values, int kind)
 {
-    return activation_at(kind, T(0), value);
+    auto each = [&](int constant) {
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            values.item[i] = activation_at(constant, T(0), values.item[i]);
+    };
+    if (kind == GN_GELU)
+        each(GN_GELU);
+    else if (kind == GN_TANH)
+        each(GN_TANH);
+    else if (kind == GN_MISH)
+        each(GN_MISH);
+    else
+        each(kind == GN_SILU ? GN_SILU : GN_SIGMOID);
+    return values;
+}
+
+template <class T, int COUNT> DEVICE void activate_in_groups(int kind, T (&values)[COUNT])
+{
+    constexpr int GROUP = COUNT % 4 == 0 && sizeof(T) == 4 ? 4 : 1;
+#pragma unroll
+    for (int first = 0; first < COUNT; first += GROUP) {
+        pack<T, GROUP> group;
+#pragma unroll
+        for (int i = 0; i < GROUP; i++)
+            group.item[i] = values[first + i];
+        group = activate_apart(group, kind);
+#pragma unroll
+        for (int i = 0; i < GROUP; i++)
+            values[first + i] = group.item[i];
+    }
 }
 
 // Activates a thread's values, and calls add_residual() once, before or after. With no activation
@@ -48,7 +79,7 @@ DEVICE void activate(const gn_activation &activation, T (&values)[COUNT], Add ad
     else if (activation.kind == GN_LEAKY_RELU)
         each([slope = T(activation.slope)](T x) { return activation_at(GN_LEAKY_RELU, slope, x); });
     else
-        each([&](T x) { return activate_apart(x, activation.kind); });
+        activate_in_groups(activation.kind, values);
     if (activation.residual_last)
         add_residual();
 }

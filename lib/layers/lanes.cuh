@@ -84,6 +84,14 @@ template <class T, int N, bool DENSE> struct lanes {
         }
     }
 
+    // Given a 0 that it cannot see, the compiler widens the pairs again rather than keep them wide.
+    DEVICE void forget([[maybe_unused]] int zero)
+    {
+        if constexpr (PAIRED)
+            for (uint32_t &word : bits.item)
+                word ^= zero;
+    }
+
     DEVICE wide_t<T> operator[](int i) const
     {
         if constexpr (PAIRED)
@@ -156,13 +164,41 @@ DEVICE f32 erfc(f32 x)
 }
 } // namespace rough
 
-// To a few units in the last place, for a base that is not negative.
-DEVICE f32 power(f32 base, f32 exponent)
+// These are good to a few units in the last place, and in f32 are short and have no branch.
+
+DEVICE f32 quick_quotient(f32 a, f32 b)
 {
-    return exponent == 0 ? 1 : rough::exp2(exponent * rough::log2(base));
+    asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
 }
 
-DEVICE f64 power(f64 base, f64 exponent)
+DEVICE f64 quick_quotient(f64 a, f64 b)
 {
-    return pow(base, exponent);
+    return a / b;
+}
+
+// Of a count, or another number that is far from the ends of the range.
+template <class T> DEVICE T quick_inverse(T x)
+{
+    if constexpr (sizeof(T) == 4)
+        return rough::inverse(x);
+    else
+        return 1 / x;
+}
+
+// Of a difference, whose own rounding costs as much.
+template <class T> DEVICE T quick_exp(T x)
+{
+    if constexpr (sizeof(T) == 4)
+        return rough::exp(x);
+    else
+        return exp(x);
+}
+
+template <class T> DEVICE T quick_power(T base, T exponent)
+{
+    if constexpr (sizeof(T) == 4)
+        return exponent == 0 ? 1 : rough::exp2(exponent * rough::log2(base));
+    else
+        return pow(base, exponent);
 }

@@ -1,4 +1,7 @@
 pkginclude_HEADERS += include/gpunn/layers.h
+families += layers
+dist_doc_DATA += doc/clusters.md doc/from-cudnn.md doc/layers.md
+examples += doc/examples/train.c
 
 # What the other families use too: activations, and the copy behind their epilogues.
 library_sources += lib/layers/layers.h lib/layers/activation.c lib/layers/activation.h
@@ -31,7 +34,11 @@ verify_sources += verify/layer.c verify/layer.h verify/layer_norm.c verify/layer
 	verify/layer_reference.h verify/layer_window.c
 bench_sources += bin/bench/layers.c
 
-test_programs += tests/layers
+test_programs += tests/layers tests/layers_calls
+tests_layers_calls_SOURCES = tests/layers_calls.c
+tests_layers_calls_LDADD = $(test_libs)
 tests_layers_SOURCES = tests/layers.c tests/layers_cases.h tests/scramble.h
 tests_layers_LDADD = $(test_libs)
-EXTRA_DIST += bench/layers.cases bench/layers.py
+test_scripts += tests/train.sh
+
+EXTRA_DIST += bench/layers.cases bench/layers.py bench/layers_train.py

@@ -74,10 +74,10 @@ extern "C" __global__ void __launch_bounds__(LRN_THREADS) lrn(GRID_CONSTANT lrn_
             squares = fma(x[i], x[i], squares);
         REAL base = fma(weight, squares, REAL(p.k));
         if constexpr (GRAD == 0) {
-            result[at] = x[at] * power(base, -beta);
+            result[at] = x[at] * quick_power(base, -beta);
         } else {
             bool exists = at < 0 ? channel + at >= 0 : channel + at < INDEX(p.channels);
-            REAL scaled = exists ? result[at] * power(base, -beta - 1) : 0;
+            REAL scaled = exists ? result[at] * quick_power(base, -beta - 1) : 0;
             term[at] = scaled * x[at];
             result[at] = scaled * base;
         }

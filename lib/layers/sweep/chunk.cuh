@@ -7,13 +7,14 @@
 #define GENERIC DEVICE
 #define NAME(function) function
 #define LARGER fmax
-#define POWER power
+#define QUICK(function) quick_##function
 #define ROOT_INVERSE rsqrt
 #if ROUGH
 #define MATH(function) rough::function
 #define QUOTIENT(a, b) ((a) * rough::inverse(b))
 #else
 #define MATH(function) function
+#define QUOTIENT quick_quotient
 #endif
 #include "layers/sweep/math.h"
 
@@ -147,17 +148,36 @@ template <int SLOT, int N> struct slot_pack {
 // `end`. The large inputs stay in registers, and the small ones come from the cache at each use.
 template <int N, int COUNT> struct chunk {
     place line;
-    INDEX first, step, end;
+    INDEX first, step, end, spare;
     slot_pack<SLOT_X, N> x[COUNT];
     slot_pack<SLOT_Y, N> y[COUNT];
     slot_pack<SLOT_Z, N> z[COUNT];
 
+    // A pack past the end stands on a real one, so that only sums and stores need to know.
     template <class Visit> DEVICE void each_pack(const sweep_parameters &p, Visit visit) const
     {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            if (first + i * step < end)
-                visit(i, line.moved<0, ALONG_AXES>(p, first + i * step));
+            visit(i, line.moved<0, ALONG_AXES>(p, has(i) ? first + i * step : spare));
+    }
+
+    DEVICE bool has(int i) const
+    {
+        return first + i * step < end;
+    }
+
+    // Between two passes over a large chunk, this frees the registers of what can be worked out
+    // again.
+    DEVICE void forget([[maybe_unused]] const sweep_parameters &p)
+    {
+        if constexpr (COUNT > 2) {
+            first ^= p.zero;
+#pragma unroll
+            for (int i = 0; i < COUNT; i++) {
+                x[i].values.forget(p.zero);
+                y[i].values.forget(p.zero);
+            }
+        }
     }
 
     DEVICE void load(const sweep_parameters &p)
@@ -199,7 +219,7 @@ template <int N, int COUNT> struct chunk {
         }
     }
 
-    DEVICE void add(const sweep_parameters &p, line_state (&lines)[LINES]) const
+    DEVICE void add(const sweep_parameters &p, line_state (&lines)[LINES])
     {
         REAL pivot[LINES];
 #pragma unroll
@@ -213,9 +233,16 @@ template <int N, int COUNT> struct chunk {
 #pragma unroll
         for (int line = 0; line < LINES; line++)
             sweep_rebase(KIND, &lines[line].sums, pivot[line]);
+        if constexpr (FORMULA == SWEEP_SOFTMAX && COUNT > 4)
+            forget(p);
         each_pack(p, [&](int i, const place &at) {
-            each_element(p, lines, i, at, [&](int, int line, const sweep_element &e) {
-                sweep_add(KIND, &p.scalars, &lines[line].factors, &e, &lines[line].sums);
+            sweep_sums sums;
+            each_element(p, lines, i, at, [&](int lane, int line, const sweep_element &e) {
+                if (COLUMNS || lane == 0)
+                    sums = lines[line].sums;
+                sweep_add(KIND, &p.scalars, &lines[line].factors, &e, &sums);
+                if ((COLUMNS || lane == N - 1) && has(i))
+                    lines[line].sums = sums;
             });
         });
     }
@@ -232,8 +259,10 @@ template <int N, int COUNT> struct chunk {
                 out2[lane] = e.value[SLOT_OUT2];
                 after(i, lane, e);
             });
-            slot_pack<SLOT_OUT, N>::store(p, at, out);
-            slot_pack<SLOT_OUT2, N>::store(p, at, out2);
+            if (has(i)) {
+                slot_pack<SLOT_OUT, N>::store(p, at, out);
+                slot_pack<SLOT_OUT2, N>::store(p, at, out2);
+            }
         });
     }
 

@@ -11,7 +11,10 @@
 #define NAME(function) function
 #define MATH(function) function
 #define LARGER(a, b) ((b) > (a) ? (b) : (a))
-#define POWER pow
+#define QUICK(function) quick_##function
+#define quick_exp exp
+#define quick_inverse(x) (1 / (x))
+#define quick_power pow
 #define ROOT_INVERSE(x) (1 / sqrt(x))
 #include "layers/sweep/math.h"
 

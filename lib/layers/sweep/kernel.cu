@@ -45,14 +45,15 @@ struct worker {
     DEVICE void find_line(const sweep_parameters &p)
     {
         has_line = line < INDEX(p.lines);
-        body.line = edge.line = line_place(p, line);
+        body.line = edge.line = line_place(p, has_line ? line : 0);
         INDEX length = has_line ? INDEX(p.length) : 0;
         constexpr int LEAD = access(SLOT_X) == ACCESS_PACKED ? SLOT_X : SLOT_OUT;
         head = RAGGED ? -body.line.offset[LEAD] & (WIDTH - 1) : 0;
         body.step = p.along * (WIDTH / LINES);
         body.end = RAGGED ? length - WIDTH + 1 : length;
         edge.first = along < head ? along : along + ((length - head) & -WIDTH);
-        edge.step = 0;
+        body.spare = head;
+        edge.step = edge.spare = 0;
         edge.end = RAGGED && split == 0 ? length : 0;
     }
 
@@ -170,20 +171,25 @@ DEVICE void reduce_and_cross(const sweep_parameters &p, worker &w)
     REAL first[HELD][WIDTH] = {}, second[HELD][WIDTH] = {};
     INDEX row = w.line, rows = INDEX(gridDim.x) * p.across;
 #pragma unroll 1
-    for (int parity = 0; w.line - w.across < INDEX(p.lines); w.line += rows, parity ^= 1) {
+    for (INDEX turn = 0, line = INDEX(blockIdx.x) * p.across; line < INDEX(p.lines); line += rows) {
+        w.line = line + w.across;
         w.find_line(p);
-        add_up(p, w, parity);
+        add_up(p, w, int(turn++ % 2));
         w.lines[0].finish(p);
         w.body.apply(p, w.lines, [&](int i, int lane, const sweep_element &e) {
-            first[i][lane] += e.value[SLOT_FIRST];
-            second[i][lane] += e.value[SLOT_SECOND];
+            if (w.has_line) {
+                first[i][lane] += e.value[SLOT_FIRST];
+                second[i][lane] += e.value[SLOT_SECOND];
+            }
         });
     }
     w.body.line.offset[SLOT_FIRST] = w.body.line.offset[SLOT_SECOND] = row * INDEX(p.length);
     w.body.end = INDEX(p.length);
     w.body.each_pack(p, [&](int i, const place &at) {
-        slot_pack<SLOT_FIRST, WIDTH>::store(p, at, first[i]);
-        slot_pack<SLOT_SECOND, WIDTH>::store(p, at, second[i]);
+        if (w.body.has(i)) {
+            slot_pack<SLOT_FIRST, WIDTH>::store(p, at, first[i]);
+            slot_pack<SLOT_SECOND, WIDTH>::store(p, at, second[i]);
+        }
     });
 }
 
@@ -202,6 +208,7 @@ DEVICE void reduce_once(const sweep_parameters &p, worker &w)
             w.lines[i].store(p, w.line + i);
     }
     if constexpr (APPLIES && !STAGED) {
+        w.body.forget(p);
         w.body.apply(p, w.lines);
         if constexpr (RAGGED)
             w.edge.apply(p, w.lines);

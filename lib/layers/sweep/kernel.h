@@ -36,7 +36,7 @@ typedef struct sweep_parameters {
     int along, across, splits, rounds;
     layer_divisor fast_threads, fast_blocks; /* the counts of what varies fastest in the indices */
     layer_divisor pieces;                    /* how many of the kernel's lines make one real line */
-    int backwards;
+    int backwards, zero;
 
     sweep_axis axis[SWEEP_AXES]; /* those along a line, then those across; each fastest first */
 } sweep_parameters;

@@ -1,7 +1,7 @@
 /* The formulas of the sweeps, for the CPU and the kernels. The including file defines INDEX,
- * LARGER(a, b), ROOT_INVERSE(x), POWER(x, y) and what kernel/activation_math.h needs. For each
- * line, the order of calls is
- *     start; (pivot, rebase, add) for each run; close; merge; finish; apply. */
+ * LARGER(a, b), ROOT_INVERSE(x), QUICK(exp, inverse or power) and what kernel/activation_math.h
+ * needs. For each line, the order of calls is start; (pivot, rebase, add) for each run; close;
+ * merge; finish; apply. */
 #include "kernel/activation_math.h"
 #include "layers/sweep/terms.h"
 
@@ -29,12 +29,24 @@ typedef struct sweep_line {
     INDEX chosen;
 } sweep_line;
 
-/* Value n of SplitMix64 with this seed, before a last step that leaves the top 31 bits alone. */
-GENERIC uint64_t sweep_random(uint64_t key, uint64_t n)
+/* The first value of SplitMix64. */
+GENERIC uint64_t dropout_key(uint64_t seed)
 {
-    uint64_t bits = key + 0x9e3779b97f4a7c15ULL + n * 0x9e3779b97f4a7c15ULL;
+    uint64_t bits = seed + 0x9e3779b97f4a7c15ULL;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ULL;
-    return (bits ^ bits >> 27) * 0x94d049bb133111ebULL;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebULL;
+    return bits ^ bits >> 31;
+}
+
+/* 31 bits of Wellons's triple32 hash, keyed before its first two rounds. A 64-bit hash would be
+ * slower than memory for 16-bit tensors. */
+GENERIC uint32_t dropout_bits(uint64_t key, INDEX position)
+{
+    uint32_t high = sizeof(INDEX) == 4 ? 0 : (uint32_t)((uint64_t)position >> 32);
+    uint32_t bits = (uint32_t)position + (uint32_t)key;
+    bits = (bits ^ bits >> 17) * 0xed5ad4bb;
+    bits = (bits ^ bits >> 11 ^ ((uint32_t)(key >> 32) + high * 0x9e3779b9)) * 0xac4c1b51;
+    return (bits ^ bits >> 15) * 0x31848bab >> 1;
 }
 
 /* grad * f'(x), where x is f's input or, for ReLU, leaky ReLU, sigmoid and tanh, its output. */
@@ -87,10 +99,8 @@ GENERIC sweep_sums sweep_no_sums(sweep_kind kind)
 GENERIC sweep_line sweep_start(sweep_kind kind, const sweep_scalars *s, const sweep_element *e)
 {
     sweep_line line = {0, 0, 0, 0, 0, e->integer};
-    if (kind.formula == SWEEP_DROPOUT) {
-        line.key = sweep_random(s->seed + (uint64_t)(int64_t)e->integer, 0);
-        line.key ^= line.key >> 31;
-    }
+    if (kind.formula == SWEEP_DROPOUT)
+        line.key = dropout_key(s->seed + (uint64_t)(int64_t)e->integer);
     if (READ(SLOT_MEAN)) {
         line.centre = e->value[SLOT_MEAN];
         line.factor = ROOT_INVERSE(e->value[SLOT_VARIANCE] + (REAL)s->epsilon);
@@ -109,7 +119,7 @@ GENERIC REAL sweep_pivot(sweep_kind kind, const sweep_sums *sums, REAL pivot, RE
 GENERIC void sweep_rebase(sweep_kind kind, sweep_sums *sums, REAL pivot)
 {
     if (kind.formula == SWEEP_SOFTMAX && pivot != sums->pivot)
-        sums->first *= MATH(exp)(sums->pivot - pivot);
+        sums->first *= QUICK(exp)(sums->pivot - pivot);
     sums->pivot = pivot;
 }
 
@@ -154,7 +164,7 @@ GENERIC void sweep_add(sweep_kind kind, const sweep_scalars *s, const sweep_line
         keep_largest(sums, x, READ(SLOT_POSITION) ? (REAL)e->position : 0);
         break;
     case SWEEP_SOFTMAX:
-        sums->first += MATH(exp)(x - sums->pivot);
+        sums->first += QUICK(exp)(x - sums->pivot);
         if (READ(SLOT_INTEGER) && e->position == line->chosen)
             sums->second = x;
         break;
@@ -189,7 +199,7 @@ GENERIC void sweep_close(sweep_kind kind, sweep_sums *sums)
 {
     if (kind.formula != SWEEP_NORM || sums->count == 0)
         return;
-    REAL shift = QUOTIENT(sums->first, sums->count);
+    REAL shift = sums->first * QUICK(inverse)(sums->count);
     REAL squares = sums->second - shift * sums->first;
     sums->second = squares < 0 ? 0 : squares;
     sums->first = shift;
@@ -205,13 +215,13 @@ GENERIC sweep_sums sweep_merge(sweep_kind kind, sweep_sums a, sweep_sums b)
     }
     if (kind.formula == SWEEP_NORM) { /* the update of Chan, Golub and LeVeque */
         REAL distance = (b.pivot - a.pivot) + (b.first - a.first);
-        REAL shift = b.count == 0 ? 0 : distance * QUOTIENT(b.count, a.count + b.count);
+        REAL shift = b.count == 0 ? 0 : distance * b.count * QUICK(inverse)(a.count + b.count);
         b.first = shift;
         b.second += shift * a.count * distance;
         a.count += b.count;
     }
     if (kind.formula == SWEEP_SOFTMAX) {
-        REAL lesser = MATH(exp)(-fabs(a.pivot - b.pivot));
+        REAL lesser = QUICK(exp)(-fabs(a.pivot - b.pivot));
         a.first *= a.pivot < b.pivot ? lesser : 1;
         b.first *= a.pivot < b.pivot ? 1 : lesser;
         a.pivot = LARGER(a.pivot, b.pivot);
@@ -226,13 +236,14 @@ GENERIC void finish_softmax(sweep_kind kind, const sweep_scalars *s, sweep_sums 
 {
     line->centre = sums.pivot;
     line->first = log(sums.first);
-    line->factor = QUOTIENT((REAL)1, sums.first);
+    line->factor = QUICK(inverse)(sums.first);
     if (!READ(SLOT_INTEGER))
         return;
     REAL loss = (sums.pivot - sums.second) + line->first;
     bool known = line->chosen < (INDEX)s->length;
     e->value[SLOT_FIRST] = line->chosen < 0 ? 0 : known ? loss : (REAL)NAN;
     line->second = known ? (REAL)s->alpha : (REAL)NAN;
+    line->factor *= line->second;
 }
 
 GENERIC void finish_norm(const sweep_scalars *s, sweep_sums sums, sweep_element *e,
@@ -246,7 +257,7 @@ GENERIC void finish_norm(const sweep_scalars *s, sweep_sums sums, sweep_element 
     line->first = sums.first * line->factor;
 
     REAL momentum = s->length > 0 ? (REAL)s->gamma : 0;
-    REAL unbiased = s->length > 1 ? sums.second / (REAL)(s->length - 1) : 0;
+    REAL unbiased = s->length > 1 ? sums.second * QUICK(inverse)((REAL)s->length - 1) : 0;
     value[SLOT_FIRST] = (1 - momentum) * value[SLOT_FIRST] + momentum * sums.pivot;
     value[SLOT_SECOND] = (1 - momentum) * value[SLOT_SECOND] + momentum * unbiased;
 }
@@ -296,10 +307,10 @@ GENERIC REAL apply_softmax(sweep_kind kind, const sweep_line *line, const sweep_
     REAL shifted = e->value[SLOT_X] - line->centre;
     if (kind.options & SWEEP_LOGARITHM)
         return shifted - line->first;
-    REAL share = MATH(exp)(shifted) * line->factor;
+    REAL share = QUICK(exp)(shifted) * line->factor;
     if (!READ(SLOT_INTEGER))
         return share;
-    return line->chosen < 0 ? 0 : (e->position == line->chosen ? share - 1 : share) * line->second;
+    return line->chosen < 0 ? 0 : e->position == line->chosen ? share - line->second : share;
 }
 
 /* It also leaves the element's terms of the parameters' gradients in `first` and `second`. */
@@ -326,11 +337,11 @@ GENERIC REAL apply_lrn(sweep_kind kind, const sweep_scalars *s, const sweep_elem
 {
     REAL x = e->value[SLOT_X];
     REAL base = (REAL)s->epsilon + (REAL)s->alpha * e->value[SLOT_Y];
-    REAL factor = POWER(base, (REAL)-s->gamma);
+    REAL factor = QUICK(power)(base, (REAL)-s->gamma);
     if (!READ(SLOT_Z))
         return x * factor;
     if (!READ(SLOT_SCALE))
-        return x * e->value[SLOT_Z] * factor / base;
+        return QUOTIENT(x * e->value[SLOT_Z] * factor, base);
     return e->value[SLOT_Z] * factor - (REAL)(2 * s->alpha * s->gamma) * x * e->value[SLOT_SCALE];
 }
 
@@ -347,10 +358,8 @@ GENERIC REAL sweep_apply(sweep_kind kind, const sweep_scalars *s, const sweep_li
     case SWEEP_ACTIVATE_GRAD:
         return activation_grad(kind.activation, kind.options & SWEEP_FROM_OUTPUT, (REAL)s->slope, x,
                                y);
-    case SWEEP_DROPOUT: {
-        uint32_t bits = (uint32_t)(sweep_random(line->key, (uint64_t)e->position) >> 32);
-        return bits / 2 < s->threshold ? 0 : (REAL)s->alpha * x;
-    }
+    case SWEEP_DROPOUT:
+        return dropout_bits(line->key, e->position) < s->threshold ? 0 : (REAL)s->alpha * x;
     case SWEEP_LRN:
         return apply_lrn(kind, s, e);
     case SWEEP_LARGEST:
@@ -358,7 +367,7 @@ GENERIC REAL sweep_apply(sweep_kind kind, const sweep_scalars *s, const sweep_li
     case SWEEP_SOFTMAX:
         return apply_softmax(kind, line, e);
     case SWEEP_SOFTMAX_GRAD:
-        return kind.options & SWEEP_LOGARITHM ? y - MATH(exp)(x) * line->first
+        return kind.options & SWEEP_LOGARITHM ? y - QUICK(exp)(x) * line->first
                                               : x * (y - line->first);
     case SWEEP_NORM: {
         REAL standard = (x - line->centre) * line->factor - line->first;

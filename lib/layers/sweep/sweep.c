@@ -84,6 +84,10 @@ void gn_sweep_lay_out(const gn_sweep *sweep, gn_sweep_layout *layout)
             insert_axis(layout, axis);
     }
     join_axes(layout);
+    for (int slot = 0; slot < SWEEP_SLOTS && gn_sweep_count(layout, true) == 0; slot++)
+        if (slot < SLOT_MEAN ||
+            gn_sweep_varies(layout, slot)) /* empty lines have nothing to read */
+            layout->kind.reads &= ~(1U << slot);
     if (layout->rank == 0)
         layout->axis[layout->rank++] = (gn_sweep_axis){.length = 1, .along = true};
 
@@ -148,9 +152,9 @@ gpunn_status gn_sweep_add(gn_program *program, const gn_sweep *sweep)
 {
     gn_sweep_layout layout;
     gn_sweep_lay_out(sweep, &layout);
-    bool gives_lines = (layout.kind.writes & ~(unsigned)SWEEP_ELEMENT_RESULTS) != 0;
-    if (layout.kind.writes == 0 || gn_sweep_count(&layout, false) == 0 ||
-        (gn_sweep_count(&layout, true) == 0 && !gives_lines))
+    if (gn_sweep_count(&layout, true) == 0)
+        layout.kind.writes &= ~(unsigned)SWEEP_ELEMENT_RESULTS;
+    if (layout.kind.writes == 0 || gn_sweep_count(&layout, false) == 0)
         return GPUNN_OK;
     return program->on_cpu ? gn_sweep_add_cpu(program, &layout)
                            : gn_sweep_add_gpu(program, &layout);

@@ -14,7 +14,8 @@ enum {
 };
 
 enum {
-    WINDOW_AXES = 3
+    WINDOW_AXES = 3,
+    WINDOW_MOST_FOOT = 8 /* sources along one axis that a kernel unrolls */
 };
 
 /* Output o lies at (o * step + shift) / unit in the input, and takes `taps` inputs from the one
@@ -23,6 +24,7 @@ typedef struct window_axis {
     layer_divisor step, unit;
     int64_t shift, taps;
     int64_t inputs, outputs;
+    int64_t margin;     /* outputs that reach from before any window to the first */
     int64_t padded_end; /* where the padding after the input ends */
 } window_axis;
 

@@ -8,9 +8,9 @@
 
 enum {
     PACK_BYTES = 16,
-    MOST_FOOT = 8,      /* sources along one axis that are unrolled */
-    MOST_UNROLLED = 36, /* and in all */
-    MOST_LOADS = 72
+    MOST_UNROLLED = 36, /* sources */
+    MOST_LOADS = 72,
+    PLENTY = 4096 /* of threads for a multiprocessor */
 };
 
 typedef struct gpu_step {
@@ -21,8 +21,9 @@ typedef struct gpu_step {
 } gpu_step;
 
 typedef struct window_design {
-    int tile[WINDOW_AXES], foot[WINDOW_AXES];
-    int unrolled, width;
+    int tile[WINDOW_AXES];
+    gn_footprint foot[WINDOW_AXES];
+    int unrolled, width, rounds;
     bool channels_last, packed, pairs;
 } window_design;
 
@@ -42,14 +43,15 @@ static void choose_tile(const gn_window *window, window_design *d)
 {
     d->unrolled = 1;
     for (int axis = WINDOW_AXES - 1; axis >= 0; axis--) {
-        int64_t alone = gn_window_footprint(window, axis, 1);
-        int64_t paired = gn_window_footprint(window, axis, 2);
-        bool shares = paired < 2 * alone && paired <= alone + 1;
+        gn_footprint alone = gn_window_footprint(window, axis, 1);
+        gn_footprint paired = gn_window_footprint(window, axis, 2);
+        bool shares = paired.length > 0 && paired.length < 2 * alone.length &&
+                      paired.length <= alone.length + 1;
         d->tile[axis] = axis > 0 && shares && gn_window_results(window, axis) > 1 ? 2 : 1;
-        int64_t foot = d->tile[axis] > 1 ? paired : alone;
-        bool unrolls = foot <= MOST_FOOT && d->unrolled * foot <= MOST_UNROLLED;
-        d->foot[axis] = unrolls ? (int)foot : 0;
-        d->unrolled *= unrolls ? (int)foot : 1;
+        d->foot[axis] = d->tile[axis] > 1 ? paired : alone;
+        if (d->unrolled * d->foot[axis].length > MOST_UNROLLED)
+            d->foot[axis] = (gn_footprint){};
+        d->unrolled *= GN_MAX(d->foot[axis].length, 1);
     }
 }
 
@@ -89,6 +91,16 @@ static void choose_channels(const gn_device *device, const gn_window_layout *lay
                (window->backward || moves_as_one(layout, GN_WINDOW_CHOICES, false, 2));
 }
 
+/* The weights of a tile with several sources are worth using again, while threads are plenty. */
+static int choose_rounds(const gn_device *device, const window_design *d, int64_t images,
+                         int64_t threads)
+{
+    int rounds = d->unrolled > 4 || d->tile[2] > 1 ? 4 : 1;
+    while (rounds > 1 && images / rounds * threads < (int64_t)device->multiprocessors * PLENTY)
+        rounds /= 2;
+    return rounds;
+}
+
 static bool needs_64_bits(const gn_window *window)
 {
     double most = 0;
@@ -100,9 +112,10 @@ static bool needs_64_bits(const gn_window *window)
         }
     }
     for (const window_axis *axis = window->axis; axis < window->axis + WINDOW_AXES; axis++) {
-        most = GN_MAX(most, (double)(axis->outputs + MOST_FOOT) * (double)axis->step.length);
-        most = GN_MAX(most,
-                      (double)(axis->inputs + axis->taps + MOST_FOOT) * (double)axis->unit.length);
+        most = GN_MAX(most, (double)(axis->outputs + axis->margin + WINDOW_MOST_FOOT) *
+                                (double)axis->step.length);
+        most = GN_MAX(most, (double)(axis->inputs + axis->taps + WINDOW_MOST_FOOT) *
+                                (double)axis->unit.length);
     }
     return most > 0x1p30;
 }
@@ -117,7 +130,7 @@ gpunn_status gn_window_add_gpu(gn_program *program, const gn_window_layout *layo
     window_design d = {};
     bool long_indices = needs_64_bits(window);
     choose_tile(window, &d);
-    p->threads = layout->batch;
+    int64_t all_tiles = 1;
     for (int axis = 0; axis < WINDOW_AXES; axis++) {
         int64_t tiles = gn_ceil_div(gn_window_results(window, axis), d.tile[axis]);
         window_axis *own = &p->axis[axis];
@@ -125,28 +138,32 @@ gpunn_status gn_window_add_gpu(gn_program *program, const gn_window_layout *layo
         own->step = gn_divisor_make((int64_t)own->step.length, long_indices);
         own->unit = gn_divisor_make((int64_t)own->unit.length, long_indices);
         p->tiles[axis] = gn_divisor_make(tiles, long_indices);
-        p->threads *= tiles;
+        all_tiles *= tiles;
     }
-    choose_channels(&program->context->device, layout, p->threads, &d);
+    choose_channels(&program->context->device, layout, layout->batch * all_tiles, &d);
     p->packs = gn_divisor_make(layout->channels / d.width, long_indices);
-    p->threads *= layout->channels / d.width;
+    int64_t packs = layout->channels / d.width;
+    p->images = d.channels_last ? layout->batch : layout->batch * packs;
+    p->threads = d.channels_last ? all_tiles * packs : all_tiles;
+    d.rounds = choose_rounds(&program->context->device, &d, p->images, p->threads);
+    p->threads *= gn_ceil_div(p->images, d.rounds);
     p->result_strides = layout->strides[GN_WINDOW_RESULT];
     p->source_strides = layout->strides[GN_WINDOW_SOURCE];
     p->choice_strides = layout->strides[GN_WINDOW_CHOICES];
     for (int view = 0; view < GN_WINDOW_VIEWS; view++)
         step->origin[view] = window->view[view].origin;
 
-    char macros[256];
+    char macros[320];
     snprintf(macros, sizeof macros,
              "KIND=%d BACKWARD=%d RESULT=%d SOURCE=%d CHOICE=%d REAL=%s INDEX=int%d_t AXES=%d "
              "WIDTH=%d CHANNELS_LAST=%d PACKED=%d PAIRS=%d TILE1=%d TILE2=%d FOOT0=%d FOOT1=%d "
-             "FOOT2=%d",
+             "FOOT2=%d PATTERN1=0x%x PATTERN2=0x%x ROUNDS=%d",
              window->kind, window->backward, window->view[GN_WINDOW_RESULT].tensor.type,
              window->view[GN_WINDOW_SOURCE].tensor.type,
              window->view[GN_WINDOW_CHOICES].tensor.type,
              gn_type_kernel_name(gn_program_real(program)), long_indices ? 64 : 32, layout->axes,
-             d.width, d.channels_last, d.packed, d.pairs, d.tile[1], d.tile[2], d.foot[0],
-             d.foot[1], d.foot[2]);
+             d.width, d.channels_last, d.packed, d.pairs, d.tile[1], d.tile[2], d.foot[0].length,
+             d.foot[1].length, d.foot[2].length, d.foot[1].pattern, d.foot[2].pattern, d.rounds);
     gn_program_note(program, "%dx%d tiles of %d channels", d.tile[1], d.tile[2], d.width);
     GN_TRY(gn_kernel_get(program->context, "layers/window/kernel.cu", macros, "window",
                          WINDOW_THREADS, 0, &step->kernel));

@@ -3,21 +3,23 @@
 // A thread computes a tile of TILE1 x TILE2 results on the last two of AXES axes, in WIDTH
 // channels. It works out each axis's weights once, reads each of the tile's FOOT0 x FOOT1 x FOOT2
 // sources once, and combines them one axis at a time. A FOOT of 0 is a loop of any length.
+// PATTERN1 and PATTERN2 say which pairs can have a weight. It does that for ROUNDS images.
 //
 // With CHANNELS_LAST=1 neighbouring threads take neighbouring channels, which with PACKED=1 move as
 // one access. Otherwise they take neighbouring tiles, and PAIRS=1 writes a tile's row as one.
 // RESULT, SOURCE and CHOICE are values of gpunn_type, or 0.
 //
 // clang-format off
-// compile-check: 50-999 KIND=0 BACKWARD=0 RESULT=1 SOURCE=1 CHOICE=8 REAL=f32 INDEX=int32_t AXES=2 WIDTH=8 CHANNELS_LAST=1 PACKED=1 PAIRS=0 TILE1=1 TILE2=1 FOOT0=1 FOOT1=2 FOOT2=2
-// compile-check: 50-999 KIND=0 BACKWARD=1 RESULT=2 SOURCE=3 CHOICE=11 REAL=f32 INDEX=int32_t AXES=2 WIDTH=2 CHANNELS_LAST=0 PACKED=0 PAIRS=1 TILE1=2 TILE2=2 FOOT0=1 FOOT1=2 FOOT2=2
-// compile-check: 50-999 KIND=4 BACKWARD=1 RESULT=4 SOURCE=4 CHOICE=0 REAL=f64 INDEX=int64_t AXES=3 WIDTH=1 CHANNELS_LAST=0 PACKED=0 PAIRS=0 TILE1=1 TILE2=1 FOOT0=0 FOOT1=0 FOOT2=2
+// compile-check: 50-999 KIND=0 BACKWARD=0 RESULT=1 SOURCE=1 CHOICE=8 REAL=f32 INDEX=int32_t AXES=2 WIDTH=8 CHANNELS_LAST=1 PACKED=1 PAIRS=0 TILE1=1 TILE2=1 FOOT0=1 FOOT1=2 FOOT2=2 PATTERN1=0x303 PATTERN2=0x301 ROUNDS=2
+// compile-check: 50-999 KIND=0 BACKWARD=1 RESULT=2 SOURCE=3 CHOICE=11 REAL=f32 INDEX=int32_t AXES=2 WIDTH=2 CHANNELS_LAST=0 PACKED=0 PAIRS=1 TILE1=2 TILE2=2 FOOT0=1 FOOT1=2 FOOT2=2 PATTERN1=0x303 PATTERN2=0x301 ROUNDS=2
+// compile-check: 50-999 KIND=4 BACKWARD=1 RESULT=4 SOURCE=4 CHOICE=0 REAL=f64 INDEX=int64_t AXES=3 WIDTH=1 CHANNELS_LAST=0 PACKED=0 PAIRS=0 TILE1=1 TILE2=1 FOOT0=0 FOOT1=0 FOOT2=2 PATTERN1=0x303 PATTERN2=0x301 ROUNDS=2
 // clang-format on
 #include "kernel/async.cuh"
 #include "layers/lanes.cuh"
 #include "layers/window/kernel.h"
 
 #define GENERIC DEVICE
+#define INVERSE quick_inverse
 #include "layers/window/math.h"
 
 using Result = numbered<RESULT>::type;
@@ -28,7 +30,7 @@ constexpr bool FINDS_MAXIMUM = KIND == WINDOW_MAX && !BACKWARD;
 constexpr bool FOLLOWS_CHOICES = KIND == WINDOW_MAX && BACKWARD;
 
 // A tile's results and sources along one axis.
-template <int AXIS, int TILE, int FOOT> struct reach {
+template <int AXIS, int TILE, int FOOT, unsigned PATTERN> struct reach {
     static constexpr bool USED = AXIS >= WINDOW_AXES - AXES;
     const window_axis &axis;
     INDEX result, first, count;
@@ -37,18 +39,22 @@ template <int AXIS, int TILE, int FOOT> struct reach {
     {
         result = USED ? take_step(position, p.tiles[AXIS]) * TILE : 0;
         first = USED ? window_first(KIND, BACKWARD, &axis, result) : 0;
-        count = FOOT ? FOOT : window_end(KIND, BACKWARD, &axis, result + TILE - 1) - first;
+        INDEX end = window_end(KIND, BACKWARD, &axis, result + TILE - 1);
+        first = FOOT ? first : window_bound(BACKWARD, &axis, first);
+        count = FOOT ? FOOT : window_bound(BACKWARD, &axis, end) - first;
     }
 
-    // A source past the end has no weight, and the last is read in its place.
+    // A source past an end has no weight, and the nearest is read in its place.
     DEVICE INDEX offset(const window_strides &strides, INDEX source) const
     {
         INDEX last = INDEX(BACKWARD ? axis.outputs : axis.inputs) - 1;
-        return USED ? min(first + source, last) * INDEX(strides.axis[AXIS]) : 0;
+        return USED ? max(min(first + source, last), INDEX(0)) * INDEX(strides.axis[AXIS]) : 0;
     }
 
     DEVICE REAL weight(int i, INDEX source) const
     {
+        if (FOOT && !(PATTERN >> (i * WINDOW_MOST_FOOT + source) & 1))
+            return 0;
         return USED ? window_weight(KIND, BACKWARD, &axis, result + i, first + source) : 1;
     }
 
@@ -100,6 +106,18 @@ DEVICE REAL larger(REAL largest, REAL x)
     return window_beats(x, largest) ? x : largest;
 }
 
+// A weight of 0 must not bring in a NaN. Left to itself, the compiler would branch.
+template <class T> DEVICE T add_weighted(T weight, T x, T sum)
+{
+    if constexpr (sizeof(T) == 4)
+        asm("{ .reg .pred has; setp.neu.f32 has, %1, 0f00000000; @has fma.rn.f32 %0, %1, %2, %0; }"
+            : "+f"(sum)
+            : "f"(weight), "f"(x));
+    else
+        sum = weight != 0 ? fma(weight, x, sum) : sum;
+    return sum;
+}
+
 // One result in each channel, as far as it has been gathered.
 struct partial {
     REAL value[WIDTH];
@@ -113,7 +131,6 @@ struct partial {
         });
     }
 
-    // A weight of 0 must not bring in a NaN.
     DEVICE void take(const partial &part, REAL weight, int place)
     {
         unrolled<WIDTH>([&](int c) {
@@ -124,9 +141,9 @@ struct partial {
                 value[c] = CHOICE ? (beats ? x : value[c])
                                   : (weight != 0 ? larger(value[c], x) : value[c]);
             } else if constexpr (FOLLOWS_CHOICES) {
-                value[c] = part.choice[c] == (weight != 0 ? place : -1) ? value[c] + x : value[c];
+                value[c] = weight != 0 && part.choice[c] == place ? value[c] + x : value[c];
             } else {
-                value[c] = weight != 0 ? fma(weight, x, value[c]) : value[c];
+                value[c] = add_weighted(weight, x, value[c]);
             }
         });
     }
@@ -148,24 +165,22 @@ DEVICE void store_row(T *first, const window_strides &strides, bool has_second,
     }
 }
 
-extern "C" __global__ void __launch_bounds__(WINDOW_THREADS)
-    window(GRID_CONSTANT window_parameters p)
+struct tile_reach {
+    reach<2, TILE2, FOOT2, PATTERN2> column;
+    reach<1, TILE1, FOOT1, PATTERN1> row;
+    reach<0, 1, FOOT0, ~0U> plane;
+};
+
+DEVICE void compute_tile(const window_parameters &p, const tile_reach &reaches, INDEX batch,
+                         INDEX channel)
 {
-    // Find the tile.
-    INDEX batch = INDEX(blockIdx.x) * WINDOW_THREADS + INDEX(threadIdx.x);
-    bool idle = batch >= INDEX(p.threads);
-    INDEX channel = CHANNELS_LAST ? take_step(batch, p.packs) * WIDTH : 0;
-    const reach<2, TILE2, FOOT2> column(p, batch);
-    const reach<1, TILE1, FOOT1> row(p, batch);
-    const reach<0, 1, FOOT0> plane(p, batch);
-    channel = CHANNELS_LAST ? channel : take_step(batch, p.packs) * WIDTH;
+    const auto &column = reaches.column;
+    const auto &row = reaches.row;
+    const auto &plane = reaches.plane;
     auto image = [&](const window_strides &strides) {
         return batch * INDEX(strides.batch) + channel * INDEX(strides.channel);
     };
     int row_places = int(p.axis[2].taps), plane_places = row_places * int(p.axis[1].taps);
-    follow_previous_kernel();
-    if (idle)
-        return;
 
     // Gather each row of sources for the tile's columns, and then give that to the tile's rows.
     partial tile[TILE1][TILE2];
@@ -176,7 +191,10 @@ extern "C" __global__ void __launch_bounds__(WINDOW_THREADS)
     });
     plane.each([&](INDEX z) {
         row.each([&](INDEX y) {
-            auto row_weight = [&](int i) { return plane.weight(0, z) * row.weight(i, y); };
+            auto row_weight = [&](int i) {
+                REAL own = row.weight(i, y);
+                return own == 0 ? 0 : plane.weight(0, z) * own;
+            };
             auto row_place = [&](int i) {
                 return plane.place(0, z) * plane_places + row.place(i, y) * row_places;
             };
@@ -201,7 +219,8 @@ extern "C" __global__ void __launch_bounds__(WINDOW_THREADS)
                 unrolled<(FOLLOWS_CHOICES ? TILE1 : 1) * TILE2>([&](int k) {
                     int i = k / TILE2, j = k % TILE2;
                     if constexpr (FOLLOWS_CHOICES)
-                        tile[i][j].take(source, row_weight(i) * column.weight(j, x),
+                        tile[i][j].take(source,
+                                        REAL(row_weight(i) != 0 && column.weight(j, x) != 0),
                                         row_place(i) + column.place(j, x));
                     else
                         gathered[j].take(source, column.weight(j, x), column.place(j, x));
@@ -228,4 +247,22 @@ extern "C" __global__ void __launch_bounds__(WINDOW_THREADS)
             store_row(static_cast<Choice *>(p.choices) + at(p.choice_strides), p.choice_strides,
                       column.has(1), left.choice, right.choice);
     });
+}
+
+extern "C" __global__ void __launch_bounds__(WINDOW_THREADS)
+    window(GRID_CONSTANT window_parameters p)
+{
+    INDEX position = INDEX(blockIdx.x) * WINDOW_THREADS + INDEX(threadIdx.x);
+    INDEX pack = CHANNELS_LAST ? take_step(position, p.packs) : 0;
+    const tile_reach reaches = {{p, position}, {p, position}, {p, position}};
+    follow_previous_kernel();
+    INDEX end = min((position + 1) * ROUNDS, INDEX(p.images));
+#pragma unroll 1
+    for (INDEX image = position * ROUNDS; image < end; image++) {
+        INDEX batch = image;
+        pack = CHANNELS_LAST ? pack : take_step(batch, p.packs);
+        compute_tile(p, reaches, batch, pack * WIDTH);
+        if (ROUNDS == 1)
+            break;
+    }
 }

@@ -1,5 +1,5 @@
 /* Which sources a result has along one axis, and their weights. The including file defines REAL,
- * INDEX and GENERIC. */
+ * INDEX, GENERIC and INVERSE(x). */
 #include "layers/window/axis.h"
 
 GENERIC INDEX window_limit(INDEX value, INDEX least, INDEX most)
@@ -12,31 +12,35 @@ GENERIC INDEX window_origin(const window_axis *axis, INDEX output)
     return output * (INDEX)axis->step.length + (INDEX)axis->shift;
 }
 
+/* These three go on past both ends of the axis. */
+
 /* The first output that lies at or after this input. */
 GENERIC INDEX window_output_from(const window_axis *axis, INDEX input)
 {
     INDEX place = input * (INDEX)axis->unit.length - (INDEX)axis->shift;
-    return place <= 0 ? 0 : quotient(place + (INDEX)axis->step.length - 1, axis->step);
-}
-
-/* The input at or before this place, or the first. */
-GENERIC INDEX window_input_at(int kind, const window_axis *axis, INDEX place)
-{
-    return place <= 0 ? 0 : kind < WINDOW_NEAREST ? place : quotient(place, axis->unit);
+    INDEX margin = (INDEX)axis->margin;
+    return quotient(place + (margin + 1) * (INDEX)axis->step.length - 1, axis->step) - margin;
 }
 
 GENERIC INDEX window_first(int kind, bool backward, const window_axis *axis, INDEX result)
 {
-    return backward ? window_output_from(axis, result - (INDEX)axis->taps + 1)
-                    : window_input_at(kind, axis, window_origin(axis, result));
+    if (backward)
+        return window_output_from(axis, result - (INDEX)axis->taps + 1);
+    INDEX origin = window_origin(axis, result);
+    return kind < WINDOW_NEAREST ? origin
+                                 : quotient(origin + (INDEX)axis->unit.length, axis->unit) - 1;
 }
 
 GENERIC INDEX window_end(int kind, bool backward, const window_axis *axis, INDEX result)
 {
-    INDEX reach = (INDEX)axis->taps * (INDEX)axis->unit.length;
-    INDEX end = backward ? window_output_from(axis, result + 1)
-                         : window_input_at(kind, axis, window_origin(axis, result) + reach);
-    return window_limit(end, 0, (INDEX)(backward ? axis->outputs : axis->inputs));
+    return backward ? window_output_from(axis, result + 1)
+                    : window_first(kind, false, axis, result) + (INDEX)axis->taps;
+}
+
+/* Keeps a bound of a range of sources among those that exist. */
+GENERIC INDEX window_bound(bool backward, const window_axis *axis, INDEX source)
+{
+    return window_limit(source, 0, (INDEX)(backward ? axis->outputs : axis->inputs));
 }
 
 /* A pooled input's place in its output's window. */
@@ -45,7 +49,7 @@ GENERIC INDEX window_place(bool backward, const window_axis *axis, INDEX result,
     return backward ? result - window_origin(axis, source) : source - window_origin(axis, result);
 }
 
-/* It is 0 for a source that is not the result's, or that is past the end. */
+/* It is 0 for a source that is not the result's, or that does not exist. */
 GENERIC REAL window_weight(int kind, bool backward, const window_axis *axis, INDEX result,
                            INDEX source)
 {
@@ -54,19 +58,19 @@ GENERIC REAL window_weight(int kind, bool backward, const window_axis *axis, IND
     INDEX inputs = (INDEX)axis->inputs;
     INDEX unit = (INDEX)axis->unit.length;
     INDEX taps = (INDEX)axis->taps;
-    bool exists = source < (INDEX)(backward ? axis->outputs : axis->inputs);
+    bool exists = source >= 0 && source < (INDEX)(backward ? axis->outputs : axis->inputs);
     if (kind == WINDOW_NEAREST)
         return exists && origin >= input * unit && origin < (input + 1) * unit;
     if (kind == WINDOW_LINEAR) {
         INDEX distance = window_limit(origin, 0, (inputs - 1) * unit) - input * unit;
         INDEX rest = unit - (distance < 0 ? -distance : distance);
-        return exists && rest > 0 ? (REAL)rest * (1 / (REAL)unit) : 0;
+        return (REAL)(exists && rest > 0 ? rest : 0) * INVERSE((REAL)unit);
     }
     INDEX count = kind == WINDOW_AVERAGE
                       ? window_limit(origin + taps, 0, inputs) - window_limit(origin, 0, inputs)
                       : window_limit(origin + taps, 0, (INDEX)axis->padded_end) - origin;
-    REAL weight = kind == WINDOW_MAX ? 1 : 1 / (REAL)(count < 1 ? 1 : count);
-    return exists && input >= origin && input < origin + taps ? weight : 0;
+    REAL weight = kind == WINDOW_MAX ? 1 : INVERSE((REAL)(count < 1 ? 1 : count));
+    return weight * (exists && input >= origin && input < origin + taps ? (REAL)1 : 0);
 }
 
 /* Whether x replaces the largest value so far. The first NaN stays. */

@@ -8,6 +8,7 @@
 
 #define REAL double
 #define INDEX int64_t
+#define INVERSE(x) (1 / (x))
 #define GENERIC static inline
 #include "layers/window/math.h"
 
@@ -30,6 +31,17 @@ typedef struct gathering {
     bool begun;
     double value[DENSE_CHANNELS], choice[DENSE_CHANNELS];
 } gathering;
+
+typedef struct range {
+    int64_t first, end;
+} range;
+
+static range sources_of(const gn_window *w, const window_axis *axis, int64_t result)
+{
+    return (range){
+        window_bound(w->backward, axis, window_first(w->kind, w->backward, axis, result)),
+        window_bound(w->backward, axis, window_end(w->kind, w->backward, axis, result))};
+}
 
 static int64_t offset_of(const gathering *g, int view, const int64_t *at)
 {
@@ -80,8 +92,8 @@ static void gather_axis(gathering *g, int index, int64_t *source, double weight,
     const gn_window *w = &g->layout->window;
     const window_axis *axis = &w->axis[index];
     int64_t result = g->result[index];
-    int64_t end = window_end(w->kind, w->backward, axis, result);
-    for (int64_t at = window_first(w->kind, w->backward, axis, result); at < end; at++) {
+    range sources = sources_of(w, axis, result);
+    for (int64_t at = sources.first; at < sources.end; at++) {
         double own = weight * window_weight(w->kind, w->backward, axis, result, at);
         int64_t inner = w->kind == WINDOW_MAX
                             ? place * axis->taps + window_place(w->backward, axis, result, at)
@@ -139,19 +151,26 @@ window_axis gn_window_pool_axis(int64_t inputs, int64_t outputs, int64_t taps, i
                          .padded_end = inputs + pad_end};
 }
 
-int64_t gn_window_footprint(const gn_window *window, int index, int tile)
+gn_footprint gn_window_footprint(const gn_window *w, int index, int tile)
 {
     /* Away from the start, the pattern repeats after `step` inputs or `unit` outputs. */
-    const window_axis *axis = &window->axis[index];
-    int64_t period = (int64_t)(window->backward ? axis->step.length : axis->unit.length);
-    int64_t results = gn_window_results(window, index);
-    int64_t most = 1;
-    for (int64_t at = 0; at < results && at / tile < period + axis->taps + 1; at += tile) {
-        int64_t last = GN_MIN(at + tile, results) - 1;
-        most = GN_MAX(most, window_end(window->kind, window->backward, axis, last) -
-                                window_first(window->kind, window->backward, axis, at));
+    const window_axis *axis = &w->axis[index];
+    int64_t period = (int64_t)(w->backward ? axis->step.length : axis->unit.length);
+    int64_t results = GN_MIN(gn_window_results(w, index), (period + axis->taps + 1) * tile);
+    gn_footprint foot = {1, 0};
+    for (int64_t result = 0; result < results; result++) {
+        int64_t first = window_first(w->kind, w->backward, axis, result / tile * tile);
+        range sources = sources_of(w, axis, result);
+        if (sources.end - first > WINDOW_MOST_FOOT)
+            return (gn_footprint){};
+        for (int64_t at = sources.first; at < sources.end; at++) {
+            if (window_weight(w->kind, w->backward, axis, result, at) == 0)
+                continue;
+            foot.length = GN_MAX(foot.length, (int)(at - first) + 1);
+            foot.pattern |= 1U << (result % tile * WINDOW_MOST_FOOT + at - first);
+        }
     }
-    return most;
+    return foot;
 }
 
 gpunn_status gn_window_add(gn_program *program, const gn_window *window)
@@ -174,6 +193,9 @@ gpunn_status gn_window_add(gn_program *program, const gn_window *window)
     for (int axis = 0, own = layout.axes - WINDOW_AXES; axis < WINDOW_AXES; axis++, own++)
         layout.window.axis[axis] =
             own < 0 ? gn_window_pool_axis(1, 1, 1, 1, 0, 0) : window->axis[own];
+    for (window_axis *axis = layout.window.axis; axis < layout.window.axis + WINDOW_AXES; axis++)
+        axis->margin = gn_ceil_div(axis->taps * (int64_t)axis->unit.length + llabs(axis->shift),
+                                   (int64_t)axis->step.length);
 
     if (!program->on_cpu)
         return gn_window_add_gpu(program, &layout);
