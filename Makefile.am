@@ -39,6 +39,7 @@ include lib/discover/local.mk
 include lib/check/local.mk
 include lib/gemm/local.mk
 include lib/conv/local.mk
+include lib/conv/dense/local.mk
 include lib/conv/depthwise/local.mk
 include lib/conv/thin/local.mk
 include lib/fft/local.mk

@@ -13,7 +13,7 @@ libinternal_la_LIBADD = $(DEPS_LIBS)
 
 kernel_files += lib/kernel/async.cuh lib/kernel/base.h lib/kernel/fma_tile.cuh \
 	lib/kernel/guard.cuh lib/kernel/mma.cuh lib/kernel/split.cuh lib/kernel/split.h \
-	lib/kernel/split_tile.cuh lib/kernel/types.cuh
+	lib/kernel/ring.cuh lib/kernel/split_tile.cuh lib/kernel/types.cuh
 
 # The checksum is for compiler caches, which can miss a change behind #embed.
 lib/embedded.c: build-aux/embed.awk $(kernel_files) Makefile

@@ -231,19 +231,6 @@ END_TEST
 
 static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
 
-static gpunn_status call_in_graph(gpunn_context *context, const verify_job *job,
-                                  const gpunn_tensor *operands)
-{
-    gpunn_graph *graph = NULL;
-    assert_ok(gpunn_graph_begin(context));
-    gpunn_status status = plain_call(context, job, operands);
-    assert_ok(gpunn_graph_end(context, &graph));
-    assert_ok(gpunn_graph_launch(context, graph));
-    assert_ok(gpunn_context_synchronize(context));
-    gpunn_graph_destroy(graph);
-    return status;
-}
-
 START_TEST(first_call_can_be_captured)
 {
     gpunn_options options = GPUNN_OPTIONS_INIT;
@@ -252,9 +239,7 @@ START_TEST(first_call_can_be_captured)
     assert_ok(gpunn_context_create(test_device(), &options, &context));
     verify_conv_spec spec = conv_spec(&cases[0], _i % 4, GPUNN_F16, true);
     verify_job *job = conv_job(&spec);
-    plain_call = job->call;
-    job->call = call_in_graph;
-    test_job(context, job, "captured");
+    test_job_in_graph(context, job, "captured");
     verify_job_destroy(job);
     gpunn_context_destroy(context);
 }

@@ -111,6 +111,29 @@ void test_job(gpunn_context *context, const verify_job *job, const char *label)
     run_job(context, job, label, false);
 }
 
+static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
+
+static gpunn_status call_in_graph(gpunn_context *context, const verify_job *job,
+                                  const gpunn_tensor *operands)
+{
+    gpunn_graph *graph = NULL;
+    assert_ok(gpunn_graph_begin(context));
+    gpunn_status status = plain_call(context, job, operands);
+    assert_ok(gpunn_graph_end(context, &graph));
+    assert_ok(gpunn_graph_launch(context, graph));
+    assert_ok(gpunn_context_synchronize(context));
+    gpunn_graph_destroy(graph);
+    return status;
+}
+
+void test_job_in_graph(gpunn_context *context, verify_job *job, const char *label)
+{
+    plain_call = job->call;
+    job->call = call_in_graph;
+    test_job(context, job, label);
+    job->call = plain_call;
+}
+
 int test_every_method(const char *operation, const verify_job *job, const char *label)
 {
     gpunn_context *context = test_context(NULL);

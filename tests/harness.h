@@ -30,6 +30,9 @@ int test_every_method(const char *operation, const verify_job *job, const char *
 /* Verifies the job on this context, which must accept it. */
 void test_job(gpunn_context *context, const verify_job *job, const char *label);
 
+/* The same, with each call recorded in a graph and launched from that. */
+void test_job_in_graph(gpunn_context *context, verify_job *job, const char *label);
+
 /* A new context, for the caller to destroy, that counts the kernels it compiles. */
 gpunn_context *test_counting_context(const char *cache_dir, int *compilations);
 

@@ -2,6 +2,7 @@
 #include "verify/conv_job.h"
 #include "verify/tally.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -237,7 +238,12 @@ static void judge_output(void *user, int64_t position)
         epilogue.last = creal(epilogue.added[1]);
         epilogue.added[1] = 0;
     }
-    verify_tally_add(&state->tally, position, &sum, &epilogue, element(&view->result, at));
+    double result = element(&view->result, at);
+    verify_tally_add(&state->tally, position, &sum, &epilogue, result);
+    if (view->spec->exact && result != sum.plain)
+        snprintf(state->tally.violation, sizeof state->tally.violation,
+                 "output %lld is %.9g, but must be exactly %.9g", (long long)position, result,
+                 crealf(sum.plain));
 }
 
 static void judge(const verify_job *job, const gpunn_tensor *result, const char *method,

@@ -28,6 +28,7 @@ typedef struct verify_conv_spec {
     gpunn_conv_params params; /* its bias and residual are ignored */
     int offset;               /* misaligns every operand by this many elements */
     double normwise;          /* as in verify_tally */
+    bool exact;               /* every output must equal plain f32's */
 } verify_conv_spec;
 
 /* Dense operands, the filter too with its channels first or last. The shapes have `rank` entries:

@@ -34,10 +34,13 @@ enum {
 extern const gn_operation gn_conv_operation, gn_conv_data_grad_operation,
     gn_conv_filter_grad_operation, gn_conv_bias_grad_operation;
 
-extern const gn_method gn_conv_im2col, gn_conv_direct, gn_conv_narrow, gn_conv_cudnn,
-    gn_conv_cudnn_any, gn_conv_portable, gn_conv_bias_grad_cpu, gn_conv_bias_grad_cuda;
+extern const gn_method gn_conv_im2col, gn_conv_direct, gn_conv_slices, gn_conv_pointwise,
+    gn_conv_dense, gn_conv_narrow, gn_conv_cudnn, gn_conv_cudnn_any, gn_conv_portable,
+    gn_conv_bias_grad_cpu, gn_conv_bias_grad_cuda;
 
 /* The GPU methods' `preferred`. */
+bool gn_conv_prefers_pointwise(const gpunn_context *context, const gn_problem *problem);
+bool gn_conv_prefers_dense(const gpunn_context *context, const gn_problem *problem);
 bool gn_conv_prefers_narrow(const gpunn_context *context, const gn_problem *problem);
 bool gn_conv_prefers_cudnn(const gpunn_context *context, const gn_problem *problem);
 bool gn_conv_prefers_portable(const gpunn_context *context, const gn_problem *problem);
@@ -77,6 +80,9 @@ gn_conv gn_conv_describe(const gn_problem *problem);
 /* The bias gradient as a filter gradient of one tap, with one channel in each group and no source.
  */
 gn_conv gn_conv_describe_bias_grad(const gn_problem *problem);
+
+/* The problem's limit, or 1.5 times its three tensors if that is less. */
+size_t gn_conv_workspace_allowed(const gn_problem *problem);
 
 /* These counts saturate at 2^62. */
 int64_t gn_conv_taps(const gn_conv *conv);

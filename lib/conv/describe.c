@@ -41,6 +41,16 @@ static int64_t product(int64_t a, int64_t b)
     return ckd_mul(&result, a, b) || result > most ? most : result;
 }
 
+size_t gn_conv_workspace_allowed(const gn_problem *problem)
+{
+    double bytes = 0;
+    for (int index = GN_OUTPUT; index <= GN_CONV_SECOND; index++)
+        bytes += (double)gn_tensor_count(&problem->operand[index]) *
+                 (double)gpunn_type_size(problem->operand[index].type);
+    return 1.5 * bytes < (double)problem->workspace_limit ? (size_t)(1.5 * bytes)
+                                                          : problem->workspace_limit;
+}
+
 int64_t gn_conv_taps(const gn_conv *conv)
 {
     return product(product(conv->axis[0].filter, conv->axis[1].filter), conv->axis[2].filter);

@@ -67,6 +67,16 @@ typedef struct gn_sweep {
     int64_t target_first, target_step;
 } gn_sweep;
 
+GN_CONV_INLINE int64_t gn_common_divisor(int64_t a, int64_t b)
+{
+    while (b != 0) {
+        int64_t remainder = a % b;
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
+
 GN_CONV_INLINE int64_t gn_conv_axis_phases(const gn_conv *conv, int index)
 {
     const gn_conv_axis *axis = &conv->axis[index];
@@ -98,12 +108,7 @@ GN_CONV_INLINE gn_sweep gn_conv_sweep(const gn_conv *conv, int64_t phase, int in
     for (int inner = GN_CONV_LAST; inner > index; inner--)
         phase /= gn_conv_axis_phases(conv, inner);
     phase %= gn_conv_axis_phases(conv, index);
-    int64_t common = axis->stride;
-    for (int64_t other = axis->dilation; other != 0;) {
-        int64_t remainder = common % other;
-        common = other;
-        other = remainder;
-    }
+    int64_t common = gn_common_divisor(axis->stride, axis->dilation);
 
     /* Tap r reaches the phase if the stride divides phase + pad - r * dilation. */
     int64_t period = axis->stride / common;

@@ -92,6 +92,12 @@ template <int PENDING> DEVICE void copies_wait()
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
+// Keeps the barrier's phase open until this thread's copy_async calls have landed.
+DEVICE void barrier_hold_for_copies(uint32_t barrier)
+{
+    asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 // Counts as this thread's arrival, once its copy_async calls have landed.
 DEVICE void barrier_arrive_after_copies(uint32_t barrier)
 {

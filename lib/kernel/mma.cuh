@@ -85,6 +85,9 @@ DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t k_pitch, uint32_t li
     return uint64_t(line_pitch >> 4) << 32 | (k_pitch >> 4) << 16 | (address & 0x3ffff) >> 4;
 }
 
+// Or-ed into a descriptor: rows of 128 bytes, each with its 16-byte parts xor-ed by row % 8.
+constexpr uint64_t WGMMA_SWIZZLE_128 = uint64_t(1) << 62;
+
 DEVICE void wgmma_begin()
 {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
