@@ -70,7 +70,7 @@ START_TEST(bad_arguments_leave_the_output_alone)
     gpunn_tensor bad[] = {f.a, f.a, f.a, f.a, f.a, f.a, f.a, f.a};
     bad[0].data = NULL;
     bad[1].rank = 9;
-    bad[2].type = (gpunn_type)77;
+    bad[2].type = (gpunn_type)77; // NOLINT(*EnumCastOutOfRange)
     bad[3].shape[0] = -1;
     bad[4].shape[0] = bad[4].shape[1] = INT64_C(1) << 40;
     bad[5].strides[0] = INT64_MIN;

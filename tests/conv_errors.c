@@ -83,6 +83,7 @@ START_TEST(bad_parameters)
     REFUSES(filter_grad, params.pad[1] = -1, "gpunn_conv_filter_grad: pad[1] is -1");
     REFUSES(forward, params.pad_end[0] = -1, "pad_end[0] is -1");
     REFUSES(forward, params.dilation[0] = 5, "the filter spans 11 with its dilation");
+    // NOLINTNEXTLINE(*EnumCastOutOfRange)
     REFUSES(forward, params.activation = (gpunn_activation)9, "the activation is 9");
     REFUSES(forward, params.size = 0, "GPUNN_CONV_INIT");
     REFUSES(filter_grad, params.bias = &bias, "params has a bias");

@@ -117,7 +117,8 @@ START_TEST(an_experimental_method_must_be_asked_for)
     const gn_problem problem = {.operation = &operation};
     gpunn_context context = {};
     assert_ok(resolve_with("GPUNN_EXPERIMENTAL", _i == 1 ? " On" : "", NULL, &context.settings));
-    strcpy(context.settings.methods, _i == 2 ? "untried" : "");
+    gn_append(context.settings.methods, sizeof context.settings.methods, "%s",
+              _i == 2 ? "untried" : "");
     gn_selection selection = gn_selection_make(&context, &problem, false);
     ck_assert_ptr_eq(selection.method[0], _i == 0 ? &usual : &untried);
     ck_assert_int_eq(selection.count, _i == 1 ? 2 : 1);

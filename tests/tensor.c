@@ -4,20 +4,26 @@
 #include "core/half.h"
 #include "core/tensor.h"
 
+static void expect_four(const int64_t *values, const char *expected)
+{
+    gn_shape_text printed = gn_shape_print(values, 4);
+    ck_assert_str_eq(printed.text, expected);
+}
+
 START_TEST(constructors_fill_in_strides)
 {
     static float data[120];
     const int64_t shape[] = {2, 3, 4, 5};
     gpunn_tensor first = gpunn_tensor_dense(data, GPUNN_F32, 4, shape);
     gpunn_tensor last = gpunn_tensor_channels_last(data, GPUNN_F32, 4, shape);
-    ck_assert_str_eq(gn_shape_print(first.strides, 4).text, "[60, 20, 5, 1]");
-    ck_assert_str_eq(gn_shape_print(last.strides, 4).text, "[60, 1, 15, 3]");
+    expect_four(first.strides, "[60, 20, 5, 1]");
+    expect_four(last.strides, "[60, 1, 15, 3]");
     ck_assert_uint_eq(gpunn_tensor_bytes(&last), sizeof data);
 
     gpunn_tensor part = gpunn_tensor_transpose(gpunn_tensor_slice(first, 2, 3, 2, -2), 0, -1);
     ck_assert_ptr_eq(part.data, data + 15);
-    ck_assert_str_eq(gn_shape_print(part.shape, 4).text, "[5, 3, 2, 2]");
-    ck_assert_str_eq(gn_shape_print(part.strides, 4).text, "[1, 20, -10, 60]");
+    expect_four(part.shape, "[5, 3, 2, 2]");
+    expect_four(part.strides, "[1, 20, -10, 60]");
     ck_assert_int_eq(gpunn_tensor_slice(first, 2, 3, 2, 1).rank, -1);
     ck_assert_int_eq(gpunn_tensor_slice(first, 2, 0, 3, INT64_MAX).rank, -1);
     ck_assert_int_eq(gpunn_tensor_transpose(first, 0, 4).rank, -1);

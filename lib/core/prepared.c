@@ -82,12 +82,12 @@ static gpunn_status fill(gpunn_prepared *prepared, const gpunn_tensor *constant)
 {
     const gn_device *device = &prepared->context->device;
     gn_extent extent = gn_tensor_extent(constant);
-    const char *first = extent.end ? (const char *)constant->data + extent.begin : NULL;
+    const char *first = constant->data ? (const char *)constant->data + extent.begin : NULL;
     size_t bytes = (size_t)(extent.end - extent.begin);
     size_t skew = (uintptr_t)first % GN_MAX_ALIGNMENT;
     GN_TRY(gn_device_allocate(device, GN_MAX_ALIGNMENT + bytes, &prepared->memory));
     prepared->tensor.data = (char *)prepared->memory + skew - extent.begin;
-    if (bytes > 0)
+    if (first)
         GN_TRY(gn_device_copy(device, first, bytes, (char *)prepared->memory + skew));
     GN_TRY(gn_device_synchronize(device));
     return tsearch(prepared, &prepared->context->prepared, by_data) ? GPUNN_OK : gn_no_memory();

@@ -1,6 +1,7 @@
 /* Convolution with many channels on both sides, on the tensor cores of compute capability 9.0. */
 #include "conv/dense/tiling.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -154,8 +155,8 @@ static gpunn_status log_rejections(const gpunn_context *context, const gn_dense 
         rejected += counts[i];
     free(counts);
     if (rejected > 0)
-        gn_log(context, GPUNN_LOG_DEBUG, "the guard left %lld of %lld sums to plain f32", rejected,
-               (long long)(p->launch.outputs * p->launch.slices));
+        gn_log(context, GPUNN_LOG_DEBUG, "the guard left %lld of %" PRId64 " sums to plain f32",
+               rejected, p->launch.outputs * p->launch.slices);
     return status;
 }
 
