@@ -112,8 +112,8 @@ static verify_conv_view view_of(const verify_job *job, const gpunn_tensor *resul
     gpunn_tensor residual = broadcast(&job->operand[VERIFY_CONV_RESIDUAL].host, result);
     view.bias = broadcast(&bias, &view.result);
     view.residual = with_all_axes(&residual);
-    for (int axis = 0; axis < result->rank - 2 && result->rank <= VERIFY_CONV_RANK; axis++) {
-        int to = VERIFY_CONV_RANK + 2 - result->rank + axis;
+    for (int to = VERIFY_CONV_RANK - 1, axis = result->rank - 3; to >= 2 && axis >= 0;
+         to--, axis--) {
         view.stride[to] = spec->params.stride[axis];
         view.dilation[to] = spec->params.dilation[axis];
         view.pad[to] = spec->params.pad[axis];

@@ -21,7 +21,8 @@ template <class T> DEVICE T *strided(T *from, int stride, int count)
 {
     if (count != 0)
         asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(from) : "r"(stride), "r"(count * int(sizeof(T))));
-    __builtin_assume(__isGlobal(from));
+    bool is_global = __isGlobal(from);
+    __builtin_assume(is_global);
     return from;
 }
 

@@ -143,11 +143,8 @@ static void try_slices(search *s, tiling t, int64_t steps, int64_t least, double
 {
     const gn_dense_form *form = s->form;
     int64_t tiles = s->column_tiles * s->p->launch.phases.value * t.row_tiles * s->conv->groups;
-    double masks = form->size == 4
-                       ? GN_DENSE_WARPS * 4.0 *
-                             (1 + 32 * GN_DENSE_MASK_WORDS(form->blocks, form->columns)) *
-                             (double)tiles
-                       : 0;
+    int words = GN_DENSE_WARPS * (1 + 32 * GN_DENSE_MASK_WORDS(form->blocks, form->columns));
+    double masks = form->size == 4 ? 4.0 * words * (double)tiles : 0;
     int64_t most =
         GN_MIN(steps / least, (int64_t)(fmin(s->room, 0x1p31) / (4 * s->outputs + masks)));
     for (int64_t rounds = 0, tried = 0; rounds <= 6 && masks <= s->room && tiles < INT32_MAX / 2;
