@@ -101,6 +101,8 @@ __device__ float __double2float_rz(double);
 __device__ float __fadd_rn(float, float);
 __device__ float __fsub_rn(float, float);
 __device__ float __fmul_rn(float, float);
+__device__ float __fmul_ru(float, float);
+__device__ float __fdividef(float, float);
 __device__ float __fmaf_rn(float, float, float);
 __device__ int __clz(int);
 __device__ int __ffs(int);
