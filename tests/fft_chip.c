@@ -101,8 +101,29 @@ START_TEST(every_variant)
 }
 END_TEST
 
+START_TEST(only_a_large_problem_compiles)
+{
+    int compilations = 0;
+    gpunn_context *context = test_counting_context(test_folder(), &compilations);
+    context->settings.experimental = true;
+    for (int64_t length = 611; length < 615; length++) {
+        verify_fft_spec spec = rows(VERIFY_FFT, GPUNN_F32, 16, length);
+        check_on(context, &spec);
+    }
+    ck_assert_int_eq(compilations, 0);
+    for (int64_t batch = 2000; batch < 2003; batch++) {
+        verify_fft_spec spec = rows(VERIFY_FFT, GPUNN_F32, batch, 613);
+        check_on(context, &spec);
+        ck_assert_str_eq(gpunn_context_last_method(context), "on-chip");
+    }
+    ck_assert_int_eq(compilations, 1);
+    gpunn_context_destroy(context);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add(a_design_fits_its_card, COUNT(cards));
+    test_add_gpu(only_a_large_problem_compiles, 1);
     test_add_gpu(every_variant, 4 * COUNT(designs));
 }

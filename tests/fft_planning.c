@@ -99,7 +99,7 @@ START_TEST(a_first_call_can_be_recorded_under_a_cap)
 }
 END_TEST
 
-/* Our kernels stand in when cuFFT declines, unless it is forced. */
+/* Only cuFFT needs that. */
 START_TEST(a_large_prime_is_recorded_once_planned)
 {
     gpunn_context *context = capped_context(0, "cufft");
@@ -115,7 +115,7 @@ START_TEST(a_large_prime_is_recorded_once_planned)
     test_job(context, job, "before recording");
     job->call = call_by_graph;
     test_job(context, job, "recorded");
-    test_job(test_context(NULL), job, "recorded without planning");
+    test_job(test_context("by-axes"), job, "recorded without planning");
     verify_job_destroy(job);
     gpunn_context_destroy(context);
 }

@@ -62,7 +62,7 @@ static void stream_finish(stream *s, int64_t count)
 /* On a GPU, the last is how the operations run without NVRTC. */
 static gpunn_context *context_for(int index)
 {
-    static const char *const methods[] = {NULL, "on-chip", "cufft,via-host,-kernel"};
+    static const char *const methods[] = {NULL, "on-chip", "cufft,via-host,-elementwise"};
     return test_context(methods[index]);
 }
 

@@ -48,4 +48,6 @@ static gpunn_status plan_by_axes(gpunn_context *context, const gn_problem *probl
 const gn_method gn_fft_by_axes = {
     GN_SEQUENCE_FIELDS("by-axes", GN_CUDA, plan_by_axes),
     .library = GN_LIBRARY_NVRTC,
+    .experimental = true,
+    .preferred = gn_fft_prefers_axes,
 };

@@ -36,6 +36,9 @@ gpunn_status gn_fftconv_add_steps(const gn_sequence *sequence, const gn_method *
 /* The factor that `two-pass` transforms down the columns, or 0 if it declines the length. */
 int64_t gn_fft_column_length(int64_t length);
 
+bool gn_fft_prefers_chip(const gpunn_context *context, const gn_problem *problem);
+bool gn_fft_prefers_axes(const gpunn_context *context, const gn_problem *problem);
+bool gn_fft_prefers_two_passes(const gpunn_context *context, const gn_problem *problem);
 bool gn_fused_repays(const gpunn_context *context, const gn_problem *problem);
 
 #endif

@@ -206,7 +206,7 @@ static gpunn_status run_kernel(gpunn_context *context, const gn_plan *plan,
 }
 
 static const gn_method on_cpu = {
-    .name = "cpu",
+    .name = "elementwise",
     .device = GN_CPU,
     .state_size = sizeof(stage_state),
     .plan = plan_cpu,
@@ -215,7 +215,7 @@ static const gn_method on_cpu = {
 };
 
 static const gn_method as_kernel = {
-    .name = "kernel",
+    .name = "elementwise",
     .device = GN_CUDA,
     .library = GN_LIBRARY_NVRTC,
     .state_size = sizeof(stage_state),

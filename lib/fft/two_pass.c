@@ -44,7 +44,7 @@ static gpunn_status plan_rows(gpunn_context *context, const gn_problem *problem,
     return gn_chip_plan(context, &job, plan);
 }
 
-static const gn_method rows_on_chip = GN_CHIP_METHOD(NULL, plan_rows);
+static const gn_method rows_on_chip = {GN_CHIP_FIELDS(plan_rows)};
 
 static const gn_operation rows_operation = {
     .name = "fft-rows",
@@ -135,4 +135,6 @@ static gpunn_status plan_two_passes(gpunn_context *context, const gn_problem *pr
 const gn_method gn_fft_two_pass = {
     GN_SEQUENCE_FIELDS("two-pass", GN_CUDA, plan_two_passes),
     .library = GN_LIBRARY_NVRTC,
+    .experimental = true,
+    .preferred = gn_fft_prefers_two_passes,
 };

@@ -134,16 +134,9 @@ gpunn_status gn_chip_run(gpunn_context *context, const gn_plan *plan,
                          const gn_arguments *arguments);
 void gn_chip_destroy(gpunn_context *context, gn_plan *plan);
 
-#define GN_CHIP_METHOD(rule, planner)                                                              \
-    {                                                                                              \
-        .name = "on-chip",                                                                         \
-        .device = GN_CUDA,                                                                         \
-        .library = GN_LIBRARY_NVRTC,                                                               \
-        .state_size = sizeof(gn_chip_state),                                                       \
-        .preferred = (rule),                                                                       \
-        .plan = (planner),                                                                         \
-        .run = gn_chip_run,                                                                        \
-        .destroy = gn_chip_destroy,                                                                \
-    }
+#define GN_CHIP_FIELDS(planner)                                                                    \
+    .name = "on-chip", .device = GN_CUDA, .library = GN_LIBRARY_NVRTC,                             \
+    .state_size = sizeof(gn_chip_state), .plan = (planner), .run = gn_chip_run,                    \
+    .destroy = gn_chip_destroy
 
 #endif

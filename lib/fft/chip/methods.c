@@ -139,12 +139,13 @@ static gpunn_status plan_filter(gpunn_context *context, const gn_problem *proble
     return gn_chip_plan(context, &job, plan);
 }
 
-const gn_method gn_fft_on_chip = GN_CHIP_METHOD(NULL, plan_fft);
-const gn_method gn_dct_on_chip = GN_CHIP_METHOD(gn_fused_repays, plan_dct);
-const gn_method gn_stft_on_chip = GN_CHIP_METHOD(gn_fused_repays, plan_stft);
-const gn_method gn_istft_on_chip = GN_CHIP_METHOD(gn_fused_repays, plan_istft);
-const gn_method gn_spectrum_on_chip = GN_CHIP_METHOD(gn_fused_repays, plan_spectrum);
-static const gn_method filter_on_chip = GN_CHIP_METHOD(NULL, plan_filter);
+const gn_method gn_fft_on_chip = {GN_CHIP_FIELDS(plan_fft), .experimental = true,
+                                  .preferred = gn_fft_prefers_chip};
+const gn_method gn_dct_on_chip = {GN_CHIP_FIELDS(plan_dct), .preferred = gn_fused_repays};
+const gn_method gn_stft_on_chip = {GN_CHIP_FIELDS(plan_stft), .preferred = gn_fused_repays};
+const gn_method gn_istft_on_chip = {GN_CHIP_FIELDS(plan_istft), .preferred = gn_fused_repays};
+const gn_method gn_spectrum_on_chip = {GN_CHIP_FIELDS(plan_spectrum), .preferred = gn_fused_repays};
+static const gn_method filter_on_chip = {GN_CHIP_FIELDS(plan_filter)};
 
 /* Taps are transformed first, by a kernel of their own. */
 static gpunn_status plan_fftconv(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
