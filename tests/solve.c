@@ -3,6 +3,7 @@
 #include "tests/scramble.h"
 #include "tests/solve_cases.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -49,6 +50,7 @@ START_TEST(any_layout_works_and_outputs_may_be_absent_or_in_place)
             continue;
         }
         split_batch(tensor);
+        ck_assert(tensor->rank > 0 && tensor->rank <= 4);
         *tensor = scramble(*tensor, false, &seed);
     }
     spec.offset = draw(&seed, 2);
@@ -93,6 +95,7 @@ START_TEST(cusolver_is_not_needed)
     const solver *c = &calls[_i % COUNT(calls)];
     int n = _i < COUNT(calls) ? 32 : 300;
     verify_solve_spec spec = spec_of(c, GPUNN_F32, _i < COUNT(calls) ? 140 : 1, n, n, 40);
+    setenv("GPUNN_EXPERIMENTAL", "on", 1);
     check(&spec, test_context("-cusolver"));
 }
 END_TEST

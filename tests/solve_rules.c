@@ -48,6 +48,7 @@ START_TEST(wrong_types_and_options_are_named)
     REFUSED(VERIFY_LU, 3, t[VERIFY_SOLVE_A].type = GPUNN_F16, "a has type f16");
     REFUSED(VERIFY_LU, 3, t[VERIFY_SOLVE_PIVOTS].type = GPUNN_F32, "must be i32");
     REFUSED(VERIFY_LU, 3, t[VERIFY_SOLVE_PIVOTS] = (gpunn_tensor){}, "pivots is NULL");
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): on purpose
     REFUSED(VERIFY_SOLVE, 4, spec.structure = 9, "the structure is 9");
     REFUSED(VERIFY_SOLVE, 4, spec.unit_diagonal = true, "the structure is not triangular");
     REFUSED(VERIFY_INVERSE, 4,

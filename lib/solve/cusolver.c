@@ -11,6 +11,7 @@ typedef struct state {
     gn_staging staging;
     gn_vendor_call call;
     size_t work_place, info_place;
+    gn_kernel reflectors; /* where it forms q */
 } state;
 
 /* A batched routine gives each matrix about one multiprocessor, and the others the whole card. */
@@ -61,6 +62,8 @@ static gpunn_status plan_vendor(gpunn_context *context, const gn_problem *proble
         call->route = (call->route + (unsigned)plan->variant) % GN_VENDOR_ROUTES;
     if (plan->variant > 0 && call->route < GN_TOGETHER && system->batch.count > call->n)
         return gn_decline("so many calls cannot win");
+    if (call->route == GN_POLAR && !context->settings.experimental)
+        return gn_decline("the polar route is experimental");
     plan->variants = GN_VENDOR_ROUTES;
     plan->synchronises = call->task >= GN_TASK_EIGH;
     snprintf(plan->detail, sizeof plan->detail, "%s", routes[call->route]);
@@ -79,7 +82,15 @@ static gpunn_status plan_vendor(gpunn_context *context, const gn_problem *proble
     call->host_work = malloc(call->host_bytes + 1);
     if (!call->host_work)
         return gn_no_memory();
-    return gn_staging_plan(context, problem, plan, plan->workspace, staging);
+    GN_TRY(gn_staging_plan(context, problem, plan, plan->workspace, staging));
+    if (call->task != GN_TASK_QR || call->route != GN_TOGETHER || !staging->has_kernels)
+        return GPUNN_OK;
+    char macros[32];
+    snprintf(macros, sizeof macros, "REAL=%s PARTS=%d",
+             gn_type_kernel_name(gn_real_type(call->type)), 1 + gn_type_is_complex(call->type));
+    unsigned warps = (unsigned)GN_MIN(gn_ceil_div(GN_MIN(call->m, call->n), 8), 16);
+    return gn_kernel_get(context, "solve/reflectors.cu", macros, "reflectors", 32 * warps, 0,
+                         &self->reflectors);
 }
 
 static gpunn_status work(gpunn_context *context, const gn_plan *plan, const gn_arguments *arguments,
@@ -88,6 +99,12 @@ static gpunn_status work(gpunn_context *context, const gn_plan *plan, const gn_a
     const state *self = plan->state;
     const gn_staging *staging = &self->staging;
     gn_vendor_call call = self->call;
+    if (forms_q && self->reflectors.function) {
+        const gn_stack *dense = staging->dense;
+        gn_reflectors held = {dense[GN_SOLVE_A].data, dense[GN_SOLVE_RESULT].data,
+                              dense[GN_SOLVE_A].batch_stride[0], call.m, GN_MIN(call.m, call.n)};
+        return gn_kernel_launch(context, &self->reflectors, count, &held);
+    }
     GN_TRY(gn_vendor_handles_get(context, &call.handles));
     call.forms_q = forms_q;
     call.count = call.route < GN_TOGETHER || forms_q ? 1 : count;

@@ -12,7 +12,7 @@ kernel_files += lib/solve/real.cuh lib/solve/system.h
 # LAPACK and cuSOLVER, and the dense copies that they work on.
 library_sources += lib/solve/cusolver.c lib/solve/cusolver.h lib/solve/cusolver_routines.c \
 	lib/solve/lapack.c lib/solve/staging.c lib/solve/staging.h lib/solve/transfer_host.c
-kernel_files += lib/solve/transfer.cu lib/solve/transfer.h
+kernel_files += lib/solve/reflectors.cu lib/solve/transfer.cu lib/solve/transfer.h
 
 # Small matrices.
 library_sources += lib/solve/small.c
@@ -22,8 +22,9 @@ kernel_files += lib/solve/compact.cu lib/solve/eliminate.cu lib/solve/householde
 # Blocked Cholesky, LU and substitution.
 library_sources += lib/solve/blocked/algorithms.c lib/solve/blocked/blocked.c \
 	lib/solve/blocked/blocked.h lib/solve/blocked/strips.c
-kernel_files += lib/solve/blocked/cholesky.cu lib/solve/blocked/lu.cu lib/solve/blocked/strip.cuh \
-	lib/solve/blocked/strip.h lib/solve/blocked/substitute.cu
+kernel_files += lib/solve/blocked/cholesky.cu lib/solve/blocked/lu.cu \
+	lib/solve/blocked/pivot.cuh lib/solve/blocked/strip.cuh lib/solve/blocked/strip.h \
+	lib/solve/blocked/narrow.cu lib/solve/blocked/substitute.cu
 
 verify_sources += verify/solve.c verify/solve.h verify/solve_judge.c verify/solve_matrices.c \
 	verify/solve_norms.c verify/solve_norms.h

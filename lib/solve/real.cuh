@@ -153,7 +153,8 @@ struct candidate {
 
     DEVICE void challenge(candidate other)
     {
-        bool wins = other.key > key || (other.key == key && other.tag > tag);
+        bool wins = IS_F32 ? (uint64_t(other.key) << 32 | other.tag) > (uint64_t(key) << 32 | tag)
+                           : other.key > key || (other.key == key && other.tag > tag);
         key = wins ? other.key : key;
         tag = wins ? other.tag : tag;
     }

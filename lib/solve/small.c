@@ -143,7 +143,7 @@ static gpunn_status plan_compact(gpunn_context *context, const gn_problem *probl
     return build(context, plan, &shape);
 }
 
-/* Past 32, a kernel takes seconds to compile, and a lone warp is slower than a whole block. */
+/* Past 32, a kernel takes seconds to compile, and outgrows the instruction cache. */
 static bool prefers_registers(const gpunn_context *context, const gn_problem *problem)
 {
     gn_system system;
@@ -151,7 +151,8 @@ static bool prefers_registers(const gpunn_context *context, const gn_problem *pr
     return gn_solve_task(problem) <= GN_TASK_QR &&
            describe(problem, MOST_LENGTH, &system, &shape) == GPUNN_OK &&
            (GN_MAX(shape.m, shape.n) <= 32 ||
-            system.batch.count >= context->device.multiprocessors);
+            (GN_MAX(shape.m, shape.n) <= 48 &&
+             system.batch.count >= context->device.multiprocessors));
 }
 
 /* cuSOLVER gives the whole card to one matrix, which pays only when they are few and large. */
@@ -175,6 +176,7 @@ const gn_method gn_solve_registers = {
     .name = "registers",
     .device = GN_CUDA,
     .library = GN_LIBRARY_NVRTC,
+    .experimental = true,
     .state_size = sizeof(state),
     .preferred = prefers_registers,
     .plan = plan_registers,
@@ -185,6 +187,7 @@ const gn_method gn_solve_compact = {
     .name = "compact",
     .device = GN_CUDA,
     .library = GN_LIBRARY_NVRTC,
+    .experimental = true,
     .state_size = sizeof(state),
     .preferred = prefers_compact,
     .plan = plan_compact,

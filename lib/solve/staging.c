@@ -236,7 +236,8 @@ static gpunn_status load(const slice *at)
         GN_TRY(move(at, GN_PASS_SURVEY, GN_SOLVE_A, GN_SOLVE_A, system->part, flags));
         flags |= GN_GUARDS;
     }
-    GN_TRY(move(at, GN_PASS_LOAD, GN_SOLVE_A, GN_SOLVE_A, system->part, flags));
+    if (!at->staging->moves_a)
+        GN_TRY(move(at, GN_PASS_LOAD, GN_SOLVE_A, GN_SOLVE_A, system->part, flags));
     if (system->task == GN_TASK_INVERSE)
         return move(at, GN_PASS_LOAD, GN_SOLVE_A, GN_SOLVE_B, 0, GN_ONES);
     return move(at, GN_PASS_LOAD, GN_SOLVE_B, GN_SOLVE_B, GN_WHOLE, 0);
@@ -247,6 +248,8 @@ static gpunn_status store_result(const slice *at)
     int task = at->staging->system.task;
     int dense = task > GN_TASK_QR ? GN_SOLVE_RESULT : solves(at->staging) ? GN_SOLVE_B : GN_SOLVE_A;
     int part = task == GN_TASK_CHOLESKY ? GN_LOWER : task == GN_TASK_QR ? GN_UPPER : GN_WHOLE;
+    if (at->staging->moves_a && dense == GN_SOLVE_A)
+        return move(at, GN_PASS_STORE, GN_SOLVE_RESULT, dense, GN_WHOLE, GN_IN_PLACE);
     return move(at, GN_PASS_STORE, GN_SOLVE_RESULT, dense, part,
                 task >= GN_TASK_QR ? GN_SCALES : 0);
 }
@@ -282,6 +285,7 @@ gpunn_status gn_staging_run(gpunn_context *context, const gn_plan *plan,
     for (slice at = {context, staging, 0, 0}; at.first < system->batch.count;
          at.first += at.count) {
         at.count = GN_MIN(staging->slots, system->batch.count - at.first);
+        staging->first = at.first;
         if (staging->direct)
             staging->dense[staging->direct].data =
                 result->data + at.first * result->batch_stride[0] * result->element_size;

@@ -19,6 +19,7 @@ typedef struct gn_staging {
     int padding;      /* 0: column-major, guarded, pivots from 1. Else row-major, padded to this */
     bool gives_v;     /* the SVD gives v rather than vh */
     bool gives_all;   /* and it writes u and v in full, wanted or not */
+    bool moves_a;     /* it loads and surveys a itself, and stores a result that replaces a */
     size_t own_bytes; /* of workspace that it needs for each slot */
     int64_t slots;    /* the most matrices in a slice; gn_staging_plan lowers it */
 
@@ -26,6 +27,7 @@ typedef struct gn_staging {
     gn_stack dense[GN_SOLVE_OPERANDS];
     int32_t *grades, *broken;
     char *own;
+    int64_t first; /* of the batch, in this slice */
 
     int direct; /* the dense operand that is the caller's result itself, or 0 */
     size_t place[GN_SOLVE_OPERANDS], grades_place, broken_place, own_place;

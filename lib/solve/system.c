@@ -28,7 +28,7 @@ gpunn_tensor gn_solve_batched(const gn_problem *problem, const gpunn_tensor *las
     gpunn_tensor tensor = {.type = last->type};
     for (; tensor.rank < leader->rank - 2; tensor.rank++)
         tensor.shape[tensor.rank] = leader->shape[tensor.rank];
-    for (int axis = last->rank - axes; axis < last->rank; axis++)
+    for (int axis = GN_MAX(last->rank - axes, 0); axis < last->rank; axis++)
         tensor.shape[tensor.rank++] = last->shape[axis];
     return tensor;
 }
@@ -53,14 +53,15 @@ static gn_stack stack_of(const gn_problem *problem, int operand, gpunn_tensor *b
 {
     const gpunn_tensor *tensor = &problem->operand[operand];
     int axes = gn_solve_own_axes(problem, operand);
-    int last = tensor->rank - 1;
+    int last = GN_MAX(tensor->rank - 1, 0);
+    int before = GN_MAX(last - 1, 0);
     gpunn_tensor target = gn_solve_batched(problem, tensor, axes);
     gn_tensor_broadcast(tensor, &target, batch);
     batch->rank -= axes;
     return (gn_stack){
-        .rows = axes > 1 && last > 0 ? tensor->shape[last - 1] : 1,
+        .rows = axes > 1 ? tensor->shape[before] : 1,
         .columns = axes > 0 ? tensor->shape[last] : 1,
-        .row_stride = axes > 1 && last > 0 ? tensor->strides[last - 1] : 0,
+        .row_stride = axes > 1 ? tensor->strides[before] : 0,
         .column_stride = axes > 0 ? tensor->strides[last] : 0,
         .element_size = (int32_t)gpunn_type_size(tensor->type),
         .source = operand,

@@ -9,7 +9,8 @@
 #include "solve/system.h"
 
 constexpr int TEAMS = 32 / LANES;
-constexpr int K = M < N ? M : N; // NOLINT(misc-redundant-expression): M may be N
+// NOLINTNEXTLINE(misc-redundant-expression): M may be N
+constexpr int K = M < N ? M : N;
 
 constexpr int order_of(int operand)
 {

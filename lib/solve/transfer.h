@@ -7,6 +7,7 @@
 #include "solve/system.h"
 
 #ifdef __CUDACC_RTC__
+#include "kernel/types.cuh"
 typedef REAL gn_real;
 #else
 #include <math.h>
@@ -64,6 +65,14 @@ typedef struct gn_pointers {
     char *first;
     int64_t step, count;
 } gn_pointers;
+
+/* Column-major matrices, whose first `count` columns hold reflectors. */
+typedef struct gn_reflectors {
+    char *matrices;
+    const char *gains;
+    int64_t stride;
+    int32_t rows, count;
+} gn_reflectors;
 
 typedef struct gn_number {
     gn_real real, imag;

@@ -103,6 +103,8 @@ static void move_matrix(const gn_transfer *transfer, gn_pass pass, gpunn_type ty
 
 void gn_transfer_on_host(const gn_transfer *transfer, gn_pass pass, gpunn_type real_type)
 {
+    if (!transfer->user.data)
+        return;
     bool moves_matrices = pass >= GN_PASS_SURVEY && pass <= GN_PASS_STORE;
     int64_t columns = pass == GN_PASS_PIVOTS ? transfer->user.columns : 1;
     for (int64_t slot = 0; slot < transfer->count; slot++) {

@@ -7,9 +7,11 @@
 static gpunn_status check_type(const gn_problem *problem, int operand)
 {
     gpunn_type a = problem->operand[GN_SOLVE_A].type;
-    gpunn_type wanted = gn_solve_own_axes(problem, operand) == 2 ? a
-                        : operand == GN_SOLVE_RESULT             ? gn_real_type(a)
-                                                                 : GPUNN_I32;
+    gpunn_type wanted = a;
+    if (operand == GN_SOLVE_STATUSES || operand == GN_SOLVE_PIVOTS)
+        wanted = GPUNN_I32;
+    else if (gn_solve_own_axes(problem, operand) == 1)
+        wanted = gn_real_type(a);
     gpunn_type type = problem->operand[operand].type;
     if (type == wanted)
         return GPUNN_OK;

@@ -3,7 +3,12 @@
 
 static gn_block of_a(gn_range rows, gn_range columns)
 {
-    return (gn_block){GN_SOLVE_A, rows, columns, false};
+    return (gn_block){GN_SOLVE_A, rows, columns, .transposed = false};
+}
+
+static gn_block transposed_a(gn_range rows, gn_range columns)
+{
+    return (gn_block){GN_SOLVE_A, rows, columns, .transposed = true};
 }
 
 static gn_range up_to(int begin, int length, int end)
@@ -23,6 +28,14 @@ static gpunn_status substitute(gn_walk *walk, gn_triangle triangle, gn_block x, 
 {
     if (gn_range_length(x.columns) == 0)
         return GPUNN_OK;
+    bool narrow =
+        x.operand == GN_SOLVE_B && walk->self->staging.system.stack[GN_SOLVE_RESULT].columns <= 4;
+    if (narrow && gn_range_length(x.rows) <= GN_NARROW_ROWS) {
+        gn_strip moving = {.moves = {moves.begin, moves.end}, .columns = {0, GN_STRIP}};
+        if (gn_range_length(moves) > 0)
+            GN_TRY(gn_step_substitute(walk, triangle, x.operand, moving));
+        return gn_step_narrow(walk, triangle, x.rows);
+    }
     if (gn_range_length(x.rows) <= walk->self->leaf)
         return gn_step_substitute(walk, triangle, x.operand,
                                   (gn_strip){.left = x.rows.begin,
@@ -35,9 +48,8 @@ static gpunn_status substitute(gn_walk *walk, gn_triangle triangle, gn_block x, 
     gn_block second = x;
     (forward ? &first : &second)->rows.end = middle_of(walk, x.rows);
     (forward ? &second : &first)->rows.begin = middle_of(walk, x.rows);
-    gn_block between = triangle == GN_LOWER_TRANSPOSED
-                           ? (gn_block){GN_SOLVE_A, first.rows, second.rows, true}
-                           : of_a(second.rows, first.rows);
+    gn_block between = triangle == GN_LOWER_TRANSPOSED ? transposed_a(first.rows, second.rows)
+                                                       : of_a(second.rows, first.rows);
     GN_TRY(substitute(walk, triangle, first, moves));
     GN_TRY(gn_step_subtract(walk, second, between, first));
     return substitute(walk, triangle, second, (gn_range){});
@@ -47,8 +59,9 @@ static gpunn_status substitute(gn_walk *walk, gn_triangle triangle, gn_block x, 
 static gpunn_status update_lower(gn_walk *walk, gn_range columns, gn_range by)
 {
     gn_range rows = {columns.begin, (int)walk->self->staging.dense[GN_SOLVE_A].rows};
-    return gn_step_subtract(walk, of_a(rows, columns), of_a(rows, by),
-                            (gn_block){GN_SOLVE_A, columns, by, true});
+    gn_block c = of_a(rows, columns);
+    c.blank = walk->self->staging.moves_a && by.begin == 0;
+    return gn_step_subtract(walk, c, of_a(rows, by), transposed_a(columns, by));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it halves the columns
@@ -129,7 +142,8 @@ static gpunn_status lu(gn_walk *walk, int m, int n)
         GN_TRY(lu_panel(walk, panel, k));
         GN_TRY(gn_step_join(walk));
         GN_TRY(substitute(walk, GN_UNIT_LOWER, of_a(pivots, right), pivots));
-        bool ahead = self->reserved && next.end < n && next.begin < k;
+        double operations = 2.0 * (m - next.begin) * (n - next.end) * self->panel * walk->count;
+        bool ahead = self->reserved && next.begin < k && operations > self->least_aside;
         if (ahead) {
             GN_TRY(update_rest(walk, next, pivots));
             GN_TRY(gn_step_fork(walk));
@@ -151,7 +165,7 @@ gpunn_status gn_walk_task(gn_walk *walk)
     const gn_staging *staging = &walk->self->staging;
     int m = (int)staging->dense[GN_SOLVE_A].rows;
     int n = (int)staging->dense[GN_SOLVE_A].columns;
-    gn_block b = {GN_SOLVE_B, {0, n}, {0, (int)staging->dense[GN_SOLVE_B].columns}, false};
+    gn_block b = {GN_SOLVE_B, {0, n}, {0, (int)staging->dense[GN_SOLVE_B].columns}, .blank = false};
     gn_range none = {};
     if (staging->system.task == GN_TASK_TRIANGULAR)
         return substitute(walk, staging->system.part & GN_BELOW ? GN_PLAIN_LOWER : GN_PLAIN_UPPER,

@@ -26,7 +26,7 @@ static gpunn_tensor tensor_of(const gn_walk *walk, gn_block block, int slot)
     return block.transposed ? gpunn_tensor_transpose(tensor, 1, 2) : tensor;
 }
 
-static gpunn_status plan_product(gn_walk *walk, const gpunn_tensor *tensors)
+static gpunn_status plan_product(gn_walk *walk, const gpunn_tensor *tensors, double beta)
 {
     gn_blocked *self = walk->self;
     gn_plan **longer = (gn_plan **)reallocarray((void *)self->products,
@@ -38,7 +38,7 @@ static gpunn_status plan_product(gn_walk *walk, const gpunn_tensor *tensors)
     gn_request request = {.operation = &gn_gemm_operation,
                           .operand = {tensors, tensors + 1, tensors + 2},
                           .alpha = {-1},
-                          .beta = {1}};
+                          .beta = {beta}};
     size_t limit = walk->problem->workspace_limit;
     size_t room = (limit - GN_MIN(walk->plan->workspace + 2UL * GN_WORKSPACE_ALIGNMENT, limit)) /
                   (self->reserved ? 2 : 1);
@@ -55,10 +55,10 @@ gpunn_status gn_step_subtract(gn_walk *walk, gn_block c, gn_block a, gn_block b)
     if (gn_tensor_count(&tensors[0]) == 0 || gn_tensor_count(&tensors[1]) == 0)
         return GPUNN_OK;
     if (walk->plan)
-        return plan_product(walk, tensors);
+        return plan_product(walk, tensors, !c.blank);
     gn_arguments arguments = {.data = {tensors[0].data, tensors[1].data, tensors[2].data},
                               .alpha = {-1},
-                              .beta = {1},
+                              .beta = {!c.blank},
                               .workspace =
                                   walk->workspace + walk->self->product_place[walk->aside]};
     return gn_plan_run(walk->context, walk->self->products[walk->next_product++], &arguments);
@@ -118,7 +118,8 @@ static gpunn_status choose_sizes(const gpunn_context *context, gn_plan *plan)
     bool pivots = gn_task_pivots(system->task);
     self->leaf = k <= 256 ? 256 : 128;
     self->panel = pivots || k > 4096 ? 1024 : 256;
-    bool ahead = false;
+    bool ahead = pivots && k >= 8192 && system->batch.count == 1 && self->staging.type == GPUNN_F32;
+    self->least_aside = ahead && context->device.has_clusters ? 1.5e11 : 0;
     self->leaf = plan->variant == 1 ? self->leaf / 2 : self->leaf << (plan->variant == 2);
     self->panel <<= plan->variant == 3;
     ahead ^= plan->variant == 4;
@@ -161,6 +162,11 @@ static gpunn_status plan_blocked(gpunn_context *context, const gn_problem *probl
     GN_TRY(choose_sizes(context, plan));
     staging->padding = GN_STRIP;
     GN_TRY(gn_staging_plan(context, problem, plan, problem->workspace_limit / 3, staging));
+    /* In place, the first product would overwrite entries that no strip has read. */
+    int task = staging->system.task;
+    staging->moves_a = (task == GN_TASK_CHOLESKY || task == GN_TASK_DEFINITE) &&
+                       !(problem->in_place[GN_SOLVE_A] && staging->direct &&
+                         staging->dense[GN_SOLVE_A].rows > self->leaf);
     if (self->reserved) {
         GN_TRY(GN_DRIVER(cuStreamCreate, &self->side_stream, CU_STREAM_NON_BLOCKING));
         GN_TRY(GN_DRIVER(cuEventCreate, &self->event, CU_EVENT_DISABLE_TIMING));
@@ -199,6 +205,7 @@ const gn_method gn_solve_blocked = {
     .name = "blocked",
     .device = GN_CUDA,
     .library = GN_LIBRARY_NVRTC,
+    .experimental = true,
     .state_size = sizeof(gn_blocked),
     .plan = plan_blocked,
     .run = run,

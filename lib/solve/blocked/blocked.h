@@ -24,7 +24,7 @@ typedef struct gn_range {
 typedef struct gn_block {
     int operand;
     gn_range rows, columns;
-    bool transposed;
+    bool transposed, blank;
 } gn_block;
 
 typedef struct gn_blocked {
@@ -35,11 +35,13 @@ typedef struct gn_blocked {
     /* Multiprocessors that factor the next panel while the others update, or 0 for no look-ahead.
      */
     int reserved;
+    double least_aside; /* operations that repay a panel of LU for its slower search */
     void *side_stream, *event;
 
     int pivot_warps;  /* the most in a block of LU */
-    int grouped_rows; /* that a lane holds when several blocks share a strip of LU */
-    gn_kernel cholesky, lu[3], substitute[GN_TRIANGLES];
+    int mail_held;    /* rows in a lane, when the blocks of a strip talk by mail */
+    int most_cluster; /* blocks, or 0 */
+    gn_kernel cholesky, lu[GN_SHARINGS][2], substitute[GN_TRIANGLES], narrow[GN_TRIANGLES];
 
     gn_plan *clear_mail;
     gn_plan **products; /* those of a whole slice, and then those of the last one */
@@ -80,7 +82,10 @@ gpunn_status gn_step_lu(gn_walk *walk, int left, int first);
 /* `strip` gives the ranges, for the columns of this operand. */
 gpunn_status gn_step_substitute(gn_walk *walk, gn_triangle triangle, int operand, gn_strip strip);
 
-/* c -= a b */
+/* Solves in up to GN_NARROW_ROWS rows of the first four right-hand sides. */
+gpunn_status gn_step_narrow(gn_walk *walk, gn_triangle triangle, gn_range rows);
+
+/* c -= a b, from 0 if c is `blank`. */
 gpunn_status gn_step_subtract(gn_walk *walk, gn_block c, gn_block a, gn_block b);
 
 /* With look-ahead, the steps between the first two run beside those between the last two. */

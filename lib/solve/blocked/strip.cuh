@@ -102,8 +102,8 @@ template <bool ROWS> struct square {
     int64_t pitch;
     int depth;
 
-    // Starts to load the square at `corner`, whose lines' entries for the first step are at
-    // `start`.
+    // Starts to load the square at `corner`, or of zeros, whose lines' entries for the first step
+    // are at `start`.
     DEVICE void begin(const real *corner, const real *start, int64_t row_pitch, int steps)
     {
         int g = this_lane() / 4;
@@ -111,10 +111,12 @@ template <bool ROWS> struct square {
         pitch = row_pitch;
         depth = steps;
         own = start + (ROWS ? g * pitch + 4 * q : this_lane() / 8 * pitch + this_lane() % 8 * 4);
+        bool blank = !corner;
         corner += ROWS ? 4 * g * pitch + 4 * q : 4 * q * pitch + 4 * g;
 #pragma unroll
         for (int i = 0; i < 8; i++) {
-            quad values = quad_at(corner + i % 4 * pitch + i / 4 * 16 * (ROWS ? 1 : pitch));
+            quad values =
+                blank ? quad{} : quad_at(corner + i % 4 * pitch + i / 4 * 16 * (ROWS ? 1 : pitch));
 #pragma unroll
             for (int e = 0; e < 4; e++)
                 (ROWS ? sums[i % 4][i / 4 * 4 + e] : sums[e][i]) = values.item[e];
@@ -187,10 +189,10 @@ template <bool ROWS> struct square {
     }
 };
 
-DEVICE void store_line(const real (&line)[STRIP], real *to)
+DEVICE void store_line(const real (&line)[STRIP], real *to, int width = STRIP)
 {
 #pragma unroll
-    for (int i = 0; i < STRIP; i += 4)
+    for (int i = 0; i < width; i += 4)
         quad_at(to + i) = {{line[i], line[i + 1], line[i + 2], line[i + 3]}};
 }
 
@@ -209,13 +211,11 @@ DEVICE void subtract_line(real (&line)[STRIP], real amount, const real *other, i
     }
 }
 
-// Writes each lane's line to its own `row`, from `column` on.
-DEVICE void store_rows(const real (&line)[STRIP], const matrix &to, int row, int column)
+// Writes line l of the warp's tile to lane l's `row`, from `column` on.
+DEVICE void store_tile(const matrix &to, int row, int column)
 {
     real *tile = warp_tile();
     int lane = this_lane();
-    store_line(line, tile + lane * PITCH);
-    __syncwarp();
 #pragma unroll
     for (int source = lane / 8, i = 0; i < 8; source += 4, i++)
         quad_at(to.at(__shfl_sync(~0U, row, source), column + lane % 8 * 4)) =
@@ -223,7 +223,7 @@ DEVICE void store_rows(const real (&line)[STRIP], const matrix &to, int row, int
     __syncwarp();
 }
 
-DEVICE int exchanged(int row, int one, int other)
+template <class T> DEVICE T exchanged(T row, T one, T other)
 {
     return row == one ? other : row == other ? one : row;
 }

@@ -4,16 +4,26 @@
 #ifndef GN_SOLVE_BLOCKED_STRIP_H
 #define GN_SOLVE_BLOCKED_STRIP_H
 
-#include "kernel/base.h"
+#include "solve/transfer.h"
 
 enum {
     GN_STRIP = 32,
-    GN_STRIP_PITCH = 36, /* of a line of 32 in shared memory */
-    GN_STRIP_WARPS = 8,  /* the most in a block of Cholesky or substitution */
-    GN_PIVOT_GROUP = 64, /* the most blocks that share the search for a pivot */
+    GN_STRIP_PITCH = 36,  /* of a line of 32 in shared memory */
+    GN_STRIP_WARPS = 8,   /* the most in a block of Cholesky or substitution */
+    GN_NARROW_ROWS = 256, /* that a block solves for, when there are at most 4 columns */
+    GN_PIVOT_GROUP = 64,  /* the most blocks that share the search for a pivot */
+    GN_PIVOT_CLUSTER = 16,
     GN_PIVOT_LINES = 32, /* of shared memory that the search needs, alone and in a group */
-    GN_PIVOT_GROUP_LINES = 96,
+    GN_PIVOT_GROUP_LINES = 112,
     GN_PIVOT_ROWS = (1 << 26) - 1
+};
+
+/* How the blocks that share a strip of LU talk. */
+enum {
+    GN_ALONE,
+    GN_BY_MAIL,
+    GN_BY_CLUSTER,
+    GN_SHARINGS
 };
 
 typedef struct gn_strip_matrix {
@@ -46,5 +56,16 @@ typedef struct gn_strip {
      * columns[0] to columns[1] and from columns[2] to columns[3]. It solves in the second range. */
     int32_t moves[2], columns[4];
 } gn_strip;
+
+typedef struct gn_cholesky_strip {
+    gn_strip strip;
+
+    /* The caller's matrices. The output has no data for a linear system. */
+    gn_batch batch;
+    gn_stack input, output;
+    int64_t first_matrix;
+    int32_t direct; /* the output is strip.a */
+    int32_t *grades;
+} gn_cholesky_strip;
 
 #endif

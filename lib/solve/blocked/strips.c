@@ -1,6 +1,8 @@
 /* Shapes and launches the strip kernels. */
 #include "solve/blocked/blocked.h"
 
+#include "vendor/driver.h"
+
 #include <stdio.h>
 
 enum {
@@ -39,14 +41,14 @@ gpunn_status gn_blocked_shape_strips(const gpunn_context *context, gn_blocked *s
     int multiprocessors = context->device.multiprocessors;
     int64_t most = GN_MAX(GN_MIN(multiprocessors / 2, GN_PIVOT_GROUP), 1);
     int64_t blocks = gn_ceil_div(staging->system.stack[GN_SOLVE_A].rows, 32L * self->pivot_warps);
-    bool spread = blocks <= GN_MIN(self->pivot_warps, most) && blocks * count <= multiprocessors;
-    int64_t held = spread ? 1 : 2;
+    int64_t held = blocks <= self->pivot_warps && blocks * count <= multiprocessors / 8 ? 1 : 2;
     while (blocks > most * held)
         held *= 2;
     if (held > MOST_HELD)
         return gn_decline("it takes at most %lld rows",
                           32LL * self->pivot_warps * most * MOST_HELD);
-    self->grouped_rows = (int)held;
+    self->mail_held = (int)held;
+    self->most_cluster = context->device.has_clusters ? GN_PIVOT_CLUSTER : 0;
     if (blocks > 2)
         staging->own_bytes *= (size_t)(gn_ceil_div(blocks, held) * 2 * GN_STRIP * GN_STRIP * words);
     return GPUNN_OK;
@@ -62,14 +64,16 @@ typedef struct launch {
     gn_kernel *kernel;
     const char *entry;
     char macros[64]; /* only needed in planning */
-    int warps, depth;
+    int warps, depth, cluster;
+    bool tileless;
 } launch;
 
+/* `strip` is the start of the kernel's parameters. */
 static gpunn_status advance(gn_walk *walk, launch *step, gn_strip *strip)
 {
     const gn_staging *staging = &walk->self->staging;
     unsigned threads = 32U * (unsigned)step->warps;
-    unsigned shared = shared_bytes(walk->self, step->warps, step->depth);
+    unsigned shared = step->tileless ? 0 : shared_bytes(walk->self, step->warps, step->depth);
     if (walk->plan) {
         if (step->kernel->function && shared <= step->kernel->shared_memory)
             return GPUNN_OK;
@@ -88,7 +92,8 @@ static gpunn_status advance(gn_walk *walk, launch *step, gn_strip *strip)
     strip->rows = (int)staging->dense[GN_SOLVE_A].rows;
     const gn_stack *a = &staging->system.stack[GN_SOLVE_A];
     strip->steps = (int)GN_MIN(a->rows, a->columns);
-    gn_kernel kernel = {step->kernel->function, threads, shared, .overlaps = true};
+    gn_kernel kernel = {step->kernel->function, threads, shared, (unsigned)step->cluster,
+                        .overlaps = true};
     return gn_kernel_launch(walk->context, &kernel, (int64_t)walk->count * strip->group, strip);
 }
 
@@ -109,32 +114,86 @@ static int squares_from(const gn_walk *walk, int row)
 
 gpunn_status gn_step_cholesky(gn_walk *walk, int left, int first)
 {
-    gn_strip strip = {.left = left, .first = first};
+    const gn_staging *staging = &walk->self->staging;
+    const gn_system *system = &staging->system;
+    gn_cholesky_strip whole = {.strip = {.left = left, .first = first},
+                               .batch = system->batch,
+                               .input = system->stack[GN_SOLVE_A],
+                               .first_matrix = staging->first,
+                               .direct = staging->direct == GN_SOLVE_A,
+                               .grades = staging->grades};
+    if (system->task == GN_TASK_CHOLESKY)
+        whole.output = system->stack[GN_SOLVE_RESULT];
     launch step = {&walk->self->cholesky, "cholesky", .depth = first - left};
-    step.warps = share_squares(walk, squares_from(walk, first) - 1, 1, &strip.group);
-    walk->talks |= strip.group > 1;
-    return advance(walk, &step, &strip);
+    step.warps = share_squares(walk, squares_from(walk, first) - 1, 1, &whole.strip.group);
+    if (walk->plan)
+        snprintf(step.macros, sizeof step.macros, "FUSED=%d ", staging->moves_a);
+    walk->talks |= whole.strip.group > 1;
+    return advance(walk, &step, &whole.strip);
 }
 
+/* While a product fills the card, no cluster would find room. */
+static int choose_sharing(const gn_walk *walk, int squares, int *held)
+{
+    const gn_blocked *self = walk->self;
+    int blocks = (int)gn_ceil_div(squares, self->pivot_warps); /* with one row in a lane */
+    if (blocks <= 2) {
+        *held = squares > self->pivot_warps / 2 ? 2 : 1;
+        return GN_ALONE;
+    }
+    if (blocks > 2 * self->most_cluster || walk->forked) {
+        *held = self->mail_held;
+        return GN_BY_MAIL;
+    }
+    bool has_room = (int64_t)blocks * walk->count <= walk->context->device.multiprocessors / 2;
+    *held = blocks <= self->most_cluster && has_room ? 1 : 2;
+    return GN_BY_CLUSTER;
+}
+
+/* A cluster of more than 8 must be asked for, and a divided card may not have it. */
+static bool allows_cluster(const gn_walk *walk, const launch *step)
+{
+    gn_kernel kernel = *step->kernel;
+    kernel.cluster = (unsigned)step->cluster;
+    return GN_DRIVER(cuFuncSetAttribute, kernel.function,
+                     CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1) == GPUNN_OK &&
+           gn_kernel_resident_clusters(walk->context, &kernel) > 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): at most once
 gpunn_status gn_step_lu(gn_walk *walk, int left, int first)
 {
     gn_blocked *self = walk->self;
     int squares = squares_from(walk, first);
-    bool grouped = squares > 2 * self->pivot_warps;
-    int held = grouped ? self->grouped_rows : squares > self->pivot_warps / 2 ? 2 : 1;
+    int held = 0;
+    int sharing = choose_sharing(walk, squares, &held);
     int warps = (int)gn_ceil_div(squares, held);
+    walk->talks |= sharing == GN_BY_MAIL;
+    walk->turn ^= sharing == GN_BY_MAIL;
     gn_strip strip = {.left = left,
                       .first = first,
-                      .turn = walk->turn ^= 1,
+                      .turn = walk->turn,
                       .group = (int32_t)gn_ceil_div(warps, self->pivot_warps)};
-    launch step = {&self->lu[grouped ? 0 : held], "lu",
-                   .warps = grouped ? self->pivot_warps : warps,
-                   .depth = GN_MAX(first - left, grouped ? GN_PIVOT_GROUP_LINES : GN_PIVOT_LINES)};
+    launch step = {&self->lu[sharing][held > 1], "lu", .warps = GN_MIN(warps, self->pivot_warps),
+                   .depth = GN_MAX(first - left, sharing ? GN_PIVOT_GROUP_LINES : GN_PIVOT_LINES),
+                   .cluster = sharing == GN_BY_CLUSTER ? strip.group : 0};
     if (walk->plan)
-        snprintf(step.macros, sizeof step.macros, "HELD=%d WARPS=%d GROUPED=%d ", held,
-                 self->pivot_warps, grouped);
-    walk->talks |= grouped;
-    return advance(walk, &step, &strip);
+        snprintf(step.macros, sizeof step.macros, "HELD=%d WARPS=%d SHARING=%d ", held,
+                 self->pivot_warps, sharing);
+    GN_TRY(advance(walk, &step, &strip));
+    if (!walk->plan || step.cluster <= 8 || allows_cluster(walk, &step))
+        return GPUNN_OK;
+    self->most_cluster = 8;
+    return gn_step_lu(walk, left, first);
+}
+
+static gpunn_status solve_with(gn_walk *walk, gn_triangle triangle, launch *step, gn_strip *strip)
+{
+    if (walk->plan)
+        snprintf(step->macros, sizeof step->macros, "LOWER=%d TRANSPOSED=%d UNIT=%d ",
+                 triangle <= GN_PLAIN_LOWER, triangle == GN_LOWER_TRANSPOSED,
+                 triangle == GN_UNIT_LOWER);
+    return advance(walk, step, strip);
 }
 
 gpunn_status gn_step_substitute(gn_walk *walk, gn_triangle triangle, int operand, gn_strip strip)
@@ -150,10 +209,15 @@ gpunn_status gn_step_substitute(gn_walk *walk, gn_triangle triangle, int operand
     if (walk->count < walk->context->device.multiprocessors)
         step.warps = GN_MAX(step.warps, 2);
     strip.group = (int32_t)gn_ceil_div(squares, step.warps);
-    if (walk->plan)
-        snprintf(step.macros, sizeof step.macros, "LOWER=%d TRANSPOSED=%d UNIT=%d ",
-                 triangle <= GN_PLAIN_LOWER, triangle == GN_LOWER_TRANSPOSED,
-                 triangle == GN_UNIT_LOWER);
     strip.x = matrix_of(&walk->self->staging, operand);
-    return advance(walk, &step, &strip);
+    return solve_with(walk, triangle, &step, &strip);
+}
+
+gpunn_status gn_step_narrow(gn_walk *walk, gn_triangle triangle, gn_range rows)
+{
+    gn_strip strip = {
+        .x = matrix_of(&walk->self->staging, GN_SOLVE_B), .group = 1, .first = rows.begin};
+    launch step = {&walk->self->narrow[triangle], "narrow",
+                   .warps = gn_range_length(rows) / GN_STRIP, .tileless = true};
+    return solve_with(walk, triangle, &step, &strip);
 }
