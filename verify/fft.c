@@ -103,9 +103,11 @@ static bool prepare(judge *j, const fft_job *job, const gpunn_tensor *result)
     j->sign = is_inverse(spec) ? 1 : -1;
     j->scale = verify_norm_scale(spec->norm, is_inverse(spec), (double)j->length);
 
-    void *input = job->job.operand[spec->in_place ? VERIFY_FFT_OUTPUT : VERIFY_FFT_INPUT].host.data;
-    if (!describe_side(j, placed(spec->input, input), &j->input) ||
-        !describe_side(j, placed(spec->output, result->data), &j->output))
+    const verify_buffer *operand = job->job.operand;
+    gpunn_tensor input =
+        spec->in_place ? placed(spec->input, operand->host.data) : operand[VERIFY_FFT_INPUT].host;
+    gpunn_tensor output = spec->in_place ? placed(spec->output, result->data) : *result;
+    if (!describe_side(j, input, &j->input) || !describe_side(j, output, &j->output))
         return false;
     j->weight = calloc((size_t)j->length, sizeof *j->weight);
     j->values = calloc((size_t)j->length, sizeof *j->values);
@@ -255,9 +257,10 @@ static gpunn_status call_fft(gpunn_context *context, const verify_job *job,
     params.axis_count = spec->axis_count;
     params.axes = spec->axes;
     params.norm = spec->norm;
-    gpunn_tensor output = placed(spec->output, operands[VERIFY_FFT_OUTPUT].data);
-    gpunn_tensor input =
-        placed(spec->input, spec->in_place ? output.data : operands[VERIFY_FFT_INPUT].data);
+    if (!spec->in_place)
+        return calls[spec->kind](context, &params, &operands[VERIFY_FFT_INPUT], operands);
+    gpunn_tensor output = placed(spec->output, operands->data);
+    gpunn_tensor input = placed(spec->input, operands->data);
     return calls[spec->kind](context, &params, &input, &output);
 }
 
