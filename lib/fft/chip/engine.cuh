@@ -25,7 +25,7 @@ struct plain_side {
 };
 
 template <class Side> struct signal_end {
-    static constexpr bool STAGED = Side::STAGED;
+    static constexpr bool STAGED = Side::STAGED, NEEDS_LINE = true;
     const Side &side;
 
     // Of the j-th value, or in a packed one, of this part of it.
@@ -83,7 +83,7 @@ template <class Side> struct signal_end {
 
 // With DROPS, the imaginary parts that a real signal cannot have are read as zero.
 template <class Side, bool DROPS = true> struct spectrum_end {
-    static constexpr bool STAGED = Side::STAGED;
+    static constexpr bool STAGED = Side::STAGED, NEEDS_LINE = true;
     const Side &side;
 
     // Of the j-th value. Returns whether it is kept as the conjugate of its mirror image.
@@ -344,7 +344,9 @@ DEVICE void convolve(const block &own, const Input &input, const Spectrum &spect
     constexpr int LAST = DIGITS - 1;
     auto multiply = [&](const place &at, number(&v)[RADIX<LAST>]) {
         number factors[RADIX<LAST>];
-        spectrum_end<Spectrum, false>{spectrum}.template load<LAST, KEPT<LAST>>(at, factors);
+        place of_filter = at;
+        of_filter.line = min(at.line, own.lines - 1);
+        spectrum_end<Spectrum, false>{spectrum}.template load<LAST, KEPT<LAST>>(of_filter, factors);
 #pragma unroll
         for (int j = 0; j < KEPT<LAST>; j++)
             v[j] = v[j] * (correlates ? conjugate(factors[j]) : factors[j]);

@@ -49,18 +49,27 @@ DEVICE number made_possible(number value, point k)
     return {value.re, is_real ? 0 : value.im};
 }
 
+DEVICE int offset_of(int place)
+{
+    return HALVED ? place % FFT_CONJUGATED : place;
+}
+
+DEVICE number as_placed(number value, int place)
+{
+    return {value.re, HALVED && place >= FFT_CONJUGATED ? -value.im : value.im};
+}
+
 template <class Side> DEVICE void gather(const block &own, const Side &side)
 {
     __syncthreads();
     for_each_frequency(own, side, [&](auto &row, number *line, point k, int place, int mirror) {
-        bool mirrors = HALVED && place == FFT_NO_PLACE;
-        number value = line[mirrors ? mirror : place];
+        number value = as_placed(line[offset_of(place)], place);
         if constexpr (PACKED) {
             number high = line[mirror];
             untangle<false>(own, k, value, high);
             row.store(k.mapped(-1, LENGTH<0>), made_possible(high, k));
         }
-        row.store(k, made_possible({value.re, mirrors ? -value.im : value.im}, k));
+        row.store(k, made_possible(value, k));
     });
 }
 
@@ -74,8 +83,7 @@ template <class Side> DEVICE void scatter(const block &own, const Side &side)
         }
         if (PACKED || (HALVED && mirror != FFT_NO_PLACE))
             line[mirror] = high;
-        if (!HALVED || place != FFT_NO_PLACE)
-            line[place] = value;
+        line[offset_of(place)] = as_placed(value, place);
     });
     __syncthreads();
 }

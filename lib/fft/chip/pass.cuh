@@ -121,7 +121,6 @@ DEVICE void take_digits(const block &own, uint32_t counter, place &at)
     at.offset += IS_PERMUTED ? 0 : digit * STRIDE<DIGIT>;
     if constexpr (DIGIT == FFT_LINE) {
         at.line = digit;
-        at.exists &= digit < own.lines;
     } else {
         if constexpr (DIGIT == 0) {
             digit += own.rank * EXTENT;
@@ -150,9 +149,10 @@ template <int PASS, int LIMIT> DEVICE bool within(const place &at, int j)
 }
 
 // An end of a pass has load<PASS, LIMIT>(own, place, values) or the like store. One that is STAGED
-// lies over the tile in another layout.
+// lies over the tile in another layout. A pass that has no end with NEEDS_LINE set also works on
+// the lines that the last block lacks, which spares it a test.
 struct tile_end {
-    static constexpr bool STAGED = false;
+    static constexpr bool STAGED = false, NEEDS_LINE = false;
 
     template <int PASS> static DEVICE number &element(const place &at, int j)
     {
@@ -194,6 +194,7 @@ DEVICE void run_pass(const block &own, const From &from, Work work, const To &to
     constexpr bool HOLDS = From::STAGED || To::STAGED;
     constexpr int WANTED = fft_divide_up(sizeof(real) == 4 ? 12 : 8, RADIX<PASS>);
     constexpr int GROUP = HOLDS ? ROUNDS : fft_divide_up(ROUNDS, fft_divide_up(ROUNDS, WANTED));
+    constexpr int LAST_ROUND = (ROUNDS - 1) / GROUP * GROUP;
 
     uint32_t start = PASS == 0 ? own.rank * SHARE : 0;
     GN_ROLLED
@@ -204,10 +205,12 @@ DEVICE void run_pass(const block &own, const From &from, Work work, const To &to
 #pragma unroll
         for (int g = 0; g < GROUP; g++) {
             uint32_t counter = first + g * THREADS;
-            at[g].exists = (SHARE % (GROUP * THREADS) == 0 || counter < SHARE) &&
+            at[g].exists = ((LAST_ROUND + g + 1) * THREADS <= SHARE || counter < SHARE) &&
                            (PASS > 0 || TOTAL == CLUSTER * SHARE || start + counter < TOTAL);
             take_digits<PASS, ORDER, DIGITS>(own, start + counter, at[g]);
-            if constexpr (PASS < CHIRP && CHIRP < DIGITS)
+            if constexpr (LINES > 1 && (From::NEEDS_LINE || To::NEEDS_LINE))
+                at[g].exists &= at[g].line < own.lines;
+            if constexpr (PASS < CHIRP && CHIRP < DIGITS && !RADER)
                 at[g].exists &= at[g].in_chirp < CHIRP_LENGTH;
             if (RADER && PASS < CHIRP && at[g].exists)
                 at[g].offset +=

@@ -43,6 +43,7 @@ enum {
     FFT_WARP = 32,
     FFT_VECTOR_BYTES = 16,
     FFT_PLACE_BITS = 16,
+    FFT_CONJUGATED = 1 << (FFT_PLACE_BITS - 1), /* in a place, which is then the mirror image's */
     FFT_NO_PLACE = (1 << FFT_PLACE_BITS) - 1
 };
 
@@ -242,7 +243,7 @@ enum {
 
     /* These are plain arrays. */
     FFT_UNTANGLING_TABLE, /* -i / 2 times the root of unity, for each frequency that is gathered */
-    FFT_SPECTRUM_PLACES,  /* for each of those, its place and its mirror image's, in 32 bits */
+    FFT_SPECTRUM_PLACES,  /* for each of those, its place and any other's for its mirror image */
     FFT_SIGNAL_PLACES,    /* the place of each of Rader's samples, in 32 bits */
     FFT_OWN_TABLE         /* the operation's */
 };

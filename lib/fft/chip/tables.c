@@ -110,9 +110,12 @@ static void fill_places(const fft_shape *shape, const gn_chip_logarithms *logari
     uint32_t *places = table_in(shape, host, FFT_SPECTRUM_PLACES);
     void *roots = table_in(shape, host, FFT_UNTANGLING_TABLE);
     for (int k = 0; k < fft_gathered(shape); k++) {
-        places[k] = place_of(shape, logarithms, k);
-        if (shape->halved || shape->packed)
-            places[k] |= place_of(shape, logarithms, (length - k) % length) << FFT_PLACE_BITS;
+        uint32_t place = place_of(shape, logarithms, k);
+        uint32_t mirror =
+            shape->halved || shape->packed ? place_of(shape, logarithms, (length - k) % length) : 0;
+        places[k] = place != FFT_NO_PLACE
+                        ? place | mirror << FFT_PLACE_BITS
+                        : mirror | FFT_CONJUGATED | (uint32_t)FFT_NO_PLACE << FFT_PLACE_BITS;
         if (shape->packed)
             gn_fft_put(shape->wide, roots, k, gn_fft_root(2 * k + length, 4 * (int64_t)length) / 2);
     }

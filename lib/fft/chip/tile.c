@@ -258,7 +258,8 @@ int gn_chip_lay_out(const gn_device *device, const gn_chip_task *task, fft_shape
         .nesting = nesting_for(shape, &by_signal),
         .slot_count = shape->digits + (shape->gathers || fft_has_chirp(shape)),
         .room = ((device->shared_memory + 1024) / shape->blocks - 1024) / size,
-        .most = device->shared_memory / size,
+        .most =
+            GN_MIN(device->shared_memory / size, shape->gathers ? FFT_CONJUGATED - 1 : INT32_MAX),
     };
     for (int index = 0; index < s.slot_count; index++) {
         slot *at = &s.slots[index];
