@@ -27,6 +27,27 @@ START_TEST(family_keeps_the_promise)
 }
 END_TEST
 
+/* Shapes for which a block takes several tiles, or k is shared among many blocks. In each family
+ * few, some or all outputs are computed again. */
+START_TEST(every_schedule_keeps_the_promise)
+{
+    static const char *const names[] = {"rare-huge-times-zero", "gradient-relu", "inf-nan"};
+    static const int64_t sizes[][3] = {{20000, 70, 72}, {12, 200, 20000}, {250, 390, 1501}};
+    const int64_t *size = sizes[_i / 3];
+    const verify_family *family = verify_families;
+    while (strcmp(family->name, names[_i % 3]) != 0)
+        family++;
+    verify_gemm_spec spec =
+        verify_gemm_dense(GPUNN_F32, 1, size[0], size[1], size[2], _i & 1, _i & 2);
+    spec.exhaustive = true;
+    spec.params.beta = _i % 2;
+    verify_job *job = NULL;
+    assert_ok(verify_family_create(test_context(NULL), family, spec, &job));
+    ck_assert_int_ge(test_every_method("gemm", job, family->name), 1);
+    verify_job_destroy(job);
+}
+END_TEST
+
 /* A product large enough that most outputs are only probed, and its result as a job of its own. */
 static verify_job *make_job(void)
 {
@@ -102,6 +123,7 @@ void test_register(void)
     while (verify_families[families].name)
         families++;
     test_add_devices(family_keeps_the_promise, families);
+    test_add_gpu(every_schedule_keeps_the_promise, 9);
     test_add(wrong_results_fail, 1);
     test_add_gpu(precision_selects_the_arithmetic, 1);
 }

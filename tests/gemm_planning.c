@@ -48,7 +48,7 @@ END_TEST
 /* Timing runs every variant, and the forced method's winner must be right. */
 START_TEST(measured_variants_are_right)
 {
-    static const char *const methods[] = {"split", "stream", "cublaslt"};
+    static const char *const methods[] = {"split", "stream", "fused", "small", "cublaslt"};
     static const int64_t shapes[][3] = {{2200, 2100, 1500}, {100, 1500, 900}};
     const int64_t *shape = shapes[_i % 2];
     gpunn_options options = GPUNN_OPTIONS_INIT;
@@ -75,5 +75,5 @@ void test_register(void)
 {
     test_add_gpu(many_shapes_share_few_kernels, 1);
     test_add_gpu(every_type_runs_without_cublas, 6);
-    test_add_gpu(measured_variants_are_right, 6);
+    test_add_gpu(measured_variants_are_right, 10);
 }

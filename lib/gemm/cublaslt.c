@@ -235,8 +235,13 @@ static gpunn_status run(gpunn_context *context, const gn_plan *plan, const gn_ar
 
 #define METHOD(method_name, peer)                                                                  \
     {                                                                                              \
-        .name = (method_name), .device = GN_CUDA, .library = GN_LIBRARY_CUBLAS,                    \
-        .by_name_only = (peer), .state_size = sizeof(state), .plan = plan_cublaslt, .run = run,    \
+        .name = (method_name),                                                                     \
+        .device = GN_CUDA,                                                                         \
+        .library = GN_LIBRARY_CUBLAS,                                                              \
+        .by_name_only = (peer),                                                                    \
+        .state_size = sizeof(state),                                                               \
+        .plan = plan_cublaslt,                                                                     \
+        .run = run,                                                                                \
         .destroy = destroy,                                                                        \
     }
 

@@ -8,7 +8,9 @@
 static const gn_method *const methods[] = {
     &gn_gemm_blas,                      /* CPU */
     &gn_gemm_repack_cpu, &gn_gemm_tiny, /* many small products */
-    &gn_gemm_stream,                    /* skinny and mid-size f32 */
+    &gn_gemm_small,                     /* f32 that is bound by latency or by memory */
+    &gn_gemm_fused,                     /* skinny and mid-size f32, in f16 pieces */
+    &gn_gemm_stream,                    /* the same in TF32 pieces */
     &gn_gemm_split,                     /* large f32 */
     &gn_gemm_repack,                    /* layouts that slow cuBLASLt down */
     &gn_gemm_cublaslt,                  /* the rest */

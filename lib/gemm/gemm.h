@@ -3,7 +3,7 @@
 #define GN_GEMM_GEMM_H
 
 #include "core/context.h"
-#include "gemm/product.h"
+#include "gemm/side.h"
 #include "layers/activation.h"
 
 /* Options. The operands are GN_GEMM_C, GN_GEMM_A, GN_GEMM_B and GN_GEMM_BIAS. */
@@ -16,7 +16,8 @@ enum {
 
 extern const gn_operation gn_gemm_operation;
 extern const gn_method gn_gemm_blas, gn_gemm_cublaslt, gn_gemm_cublaslt_any, gn_gemm_portable,
-    gn_gemm_split, gn_gemm_stream, gn_gemm_tiny, gn_gemm_repack, gn_gemm_repack_cpu;
+    gn_gemm_small, gn_gemm_fused, gn_gemm_split, gn_gemm_stream, gn_gemm_tiny, gn_gemm_repack,
+    gn_gemm_repack_cpu;
 
 /* Gives an operand the batch axes of c, and the bias its whole shape. False if it cannot. */
 bool gn_gemm_broadcast(const gn_problem *problem, int operand, gpunn_tensor *wide);
@@ -46,7 +47,7 @@ void gn_product_offer_form(const gn_product *product, int operand, bool shared, 
 static inline gn_kept_form gn_product_kept(const gn_product *product, int operand,
                                            const gn_arguments *arguments)
 {
-    return arguments->kept[gn_product_source(product, operand) - GN_GEMM_A];
+    return arguments->kept[gn_product_source(product, operand) == GN_GEMM_B];
 }
 
 static inline int64_t gn_product_rows(const gn_product *product, int operand)
@@ -71,6 +72,14 @@ static inline double gn_product_input_bytes(const gn_product *product)
 {
     return (double)product->batch * (double)(product->m + product->n) * (double)product->k *
            product->matrix[GN_GEMM_A].element_size;
+}
+
+/* The same with c. */
+static inline double gn_product_bytes(const gn_product *product)
+{
+    return gn_product_input_bytes(product) + (double)product->batch * (double)product->m *
+                                                 (double)product->n *
+                                                 product->matrix[GN_GEMM_C].element_size;
 }
 
 static inline char *gn_matrix_at(const gn_matrix *matrix, char *start, int64_t row, int64_t column)
@@ -107,10 +116,36 @@ static inline bool gn_product_by_rows(const gn_product *product, int operand)
 bool gn_product_has_vectors(const gn_problem *problem, const gn_product *product, int operand,
                             bool along_k);
 
+/* a or b, in tiles of `extent` lines. */
+gn_side gn_product_side(const gn_problem *problem, const gn_product *product, int operand,
+                        int extent);
+
+/* The long side and then the short one. */
+void gn_product_sides(const gn_problem *problem, const gn_product *product, const int extent[2],
+                      gn_side sides[2]);
+
+/* Whether the card's tensor cores multiply f64 as fast as its plain units do f32. */
+static inline bool gn_gemm_has_fast_f64(const gpunn_context *context)
+{
+    return context->device.capability == 80 || context->device.capability == 90;
+}
+
+/* Declines unless the problem is f32 that may run on tensor cores. */
+gpunn_status gn_gemm_check_f32(const gn_problem *problem);
+
 /* Rough microseconds on an H100 for an f32 product, or a complex one if `parts` is 2. Only their
  * order matters: the rules choose by it. */
 double gn_gemm_vendor_estimate(const gn_product *product, int parts);
+double gn_gemm_fused_estimate(const gpunn_context *context, const gn_product *product);
 double gn_gemm_split_estimate(const gpunn_context *context, const gn_product *product, int parts);
+
+/* A guarded method's time on ordinary data, and when every output is computed again. */
+typedef struct gn_gemm_time {
+    double usual, worst;
+} gn_gemm_time;
+
+/* The usual time, unless the worst is over twice the vendor's: then it cannot win. */
+double gn_gemm_time_for_rule(gn_gemm_time time, const gn_product *product);
 
 /* Plans the bias (if `adds_bias`) and the activation as a pass over c. `*epilogue` stays NULL when
  * there is neither, and running that does nothing. */

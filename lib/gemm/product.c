@@ -124,7 +124,7 @@ void gn_product_offer_form(const gn_product *product, int operand, bool shared, 
     if (!shared)
         form.key =
             XXH3_64bits_withSeed(product->batch_shape, sizeof product->batch_shape, form.key);
-    plan->form[gn_product_source(product, operand) - GN_GEMM_A] = form;
+    plan->form[gn_product_source(product, operand) == GN_GEMM_B] = form;
 }
 
 /* The leading dimension of `lines` runs of `length` elements, or 0 if they are not so stored. */

@@ -4,6 +4,12 @@
 #include "gemm/product.h"
 #include "kernel/activation.cuh"
 
+// This may precede follow_previous_kernel: that kernel's writes go through the same cache.
+DEVICE void prefetch_to_l2(const void *global)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
 // The rows of a or the columns of b, from `first` on, as a loader for fma_tile.
 template <class Input, bool ALONG_K> struct matrix_lines {
     static constexpr bool along_k = ALONG_K;
@@ -41,6 +47,19 @@ template <class Input, bool ALONG_K> struct matrix_lines {
     }
 };
 
+// One output, by a whole warp. Every lane gets it.
+template <class Sum, class RowLoader, class ColumnLoader>
+DEVICE Sum warp_dot(const RowLoader &a, int row, const ColumnLoader &b, int column, int64_t length)
+{
+    Sum sum = {};
+#pragma unroll 8
+    for (int64_t k = threadIdx.x % 32; k < length; k += 32)
+        sum = multiply_add(a.load(a.line(row), a.step(k)), b.load(b.line(column), b.step(k)), sum);
+    for (int distance = 16; distance > 0; distance /= 2)
+        sum = sum + shuffle_xor(sum, distance);
+    return sum;
+}
+
 // Finishes and stores the outputs of one matrix of the batch, counted from a corner.
 template <class Output> struct matrix_output {
     using Sum = wide_t<Output>;
@@ -63,6 +82,18 @@ template <class Output> struct matrix_output {
     {
         return row * product.matrix[operand].row_stride +
                column * product.matrix[operand].column_stride;
+    }
+
+    // With beta, `threads` neighbours ask for the old outputs, up to 1024 bytes of each row, so
+    // that `finish` finds them in the L2 cache.
+    DEVICE void request(int rows, int columns, int threads) const
+    {
+        int column = threadIdx.x % 8 * (128 / sizeof(Output));
+        if (!product.reads_output || column >= columns)
+            return;
+#pragma unroll 1
+        for (int row = threadIdx.x % threads / 8; row < rows; row += threads / 8)
+            prefetch_to_l2(data + offset(GN_GEMM_C, row, column));
     }
 
     // Turns into results the sums at (row + r, column + j * SPACING) whose bit r * COLUMNS + j is

@@ -38,14 +38,27 @@ typedef struct state {
     gn_kernel split, multiply, repair;
 } state;
 
+/* Whether the repair runs on the f64 tensor cores, by half squares. That kernel is experimental. */
+static bool repairs_wide(const gpunn_context *context, int parts)
+{
+    return parts == 1 && gn_gemm_has_fast_f64(context) && context->settings.experimental;
+}
+
 double gn_gemm_split_estimate(const gpunn_context *context, const gn_product *product, int parts)
 {
     double down = ceil((double)product->m / GN_SPLIT_LINES) * (double)product->batch;
     double across = ceil((double)product->n * parts / GN_SPLIT_LINES);
     double blocks = ceil((double)product->k * parts / GN_SPLIT_DEPTH);
     double pieces = (down + across * (double)product->batch) * blocks * GN_SPLIT_SLAB_BYTES;
-    return 9 + (gn_product_input_bytes(product) + pieces) / 2.5e6 +
-           gn_split_schedule_estimate(context->device.multiprocessors, down * across, blocks);
+    int multiprocessors = context->device.multiprocessors;
+    double usual = 9 + (gn_product_input_bytes(product) + pieces) / 2.5e6 +
+                   gn_split_schedule_estimate(multiprocessors, down * across, blocks);
+    if (!repairs_wide(context, parts))
+        return usual;
+    double halves =
+        ceil((double)product->m / (GN_SPLIT_LINES / 2.0)) * (double)product->batch * across;
+    double repair = ceil(halves / multiprocessors) * (2 + blocks * 2.5);
+    return gn_gemm_time_for_rule((gn_gemm_time){usual, usual + repair}, product);
 }
 
 /* Three f16 products beat one of f32 where tensor cores are well over three times as fast: on the
@@ -156,7 +169,9 @@ static void describe_sides(const gpunn_context *context, const gn_problem *probl
         self->shared[which] = true;
         for (int axis = 0; axis < product->batch_rank; axis++)
             self->shared[which] &= matrix->batch_stride[axis] == 0;
-        parameters->side[which].along_k = gn_product_along_k(product, GN_GEMM_A + which);
+        parameters->unsplit[which] =
+            gn_product_side(problem, product, GN_GEMM_A + which, GN_SPLIT_LINES);
+        parameters->side[which].along_k = parameters->unsplit[which].along_k;
         parameters->side[which].aligned =
             gn_product_has_vectors(problem, product, GN_GEMM_A + which, true);
     }
@@ -185,10 +200,15 @@ static gpunn_status get_kernels(gpunn_context *context, state *self)
     snprintf(macros, sizeof macros, "PARTS=%d", self->parts);
     GN_TRY(gn_kernel_get(context, "gemm/split_operands.cu", macros, "split_operands",
                          GN_SPLIT_STRIP_THREADS, 0, &self->split));
-    gn_append(macros, sizeof macros, " A_ALONG_K=%d B_ALONG_K=%d", self->parameters.side[0].along_k,
-              self->parameters.side[1].along_k);
-    GN_TRY(gn_kernel_get(context, "gemm/split_repair.cu", macros, "split_repair", REPAIR_THREADS, 0,
-                         &self->repair));
+    if (repairs_wide(context, self->parts)) {
+        GN_TRY(gn_kernel_get(context, "gemm/split_wide.cu", "", "split_wide", REPAIR_THREADS,
+                             GN_SPLIT_WIDE_SHARED, &self->repair));
+    } else {
+        gn_append(macros, sizeof macros, " A_ALONG_K=%d B_ALONG_K=%d",
+                  self->parameters.side[0].along_k, self->parameters.side[1].along_k);
+        GN_TRY(gn_kernel_get(context, "gemm/split_repair.cu", macros, "split_repair",
+                             REPAIR_THREADS, 0, &self->repair));
+    }
     self->split.cluster = (unsigned)self->parameters.cluster;
     /* Overlapped launches save a microsecond each, but slow a long product by 2%. */
     bool brief = schedule_of(context, self, &self->largest, self->width).microseconds < BRIEF;
@@ -250,7 +270,8 @@ static gpunn_status run_panel(gpunn_context *context, state *self, const panel *
     int64_t squares = size.matrices * size.slabs[0] * size.slabs[1];
     GN_TRY(gn_kernel_launch(context, &self->split, strips * parameters->cluster, parameters));
     GN_TRY(gn_kernel_launch(context, &self->multiply, schedule.grid, parameters));
-    return gn_kernel_launch(context, &self->repair, gn_kernel_grid(context, squares, 1),
+    int each = 1 + repairs_wide(context, self->parts);
+    return gn_kernel_launch(context, &self->repair, gn_kernel_grid(context, each * squares, each),
                             parameters);
 }
 

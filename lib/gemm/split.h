@@ -5,7 +5,7 @@
 #ifndef GN_GEMM_SPLIT_H
 #define GN_GEMM_SPLIT_H
 
-#include "gemm/product.h"
+#include "gemm/side.h"
 #include "kernel/split.h"
 
 enum {
@@ -13,6 +13,7 @@ enum {
     GN_SPLIT_STRIP_THREADS = 512,
     GN_SPLIT_STRIP_HELD = 512, /* steps of k that a block can hold in registers */
     GN_SPLIT_MAX_CLUSTER = 8,
+    GN_SPLIT_WIDE_SHARED = 96 * 1024, /* for a repair on the f64 tensor cores */
     GN_SPLIT_MASK_WORDS = GN_SPLIT_LINES * GN_SPLIT_LINES / 32 /* for one square of outputs */
 };
 
@@ -30,6 +31,7 @@ typedef struct gn_split_side {
 typedef struct gn_split_gemm {
     gn_product product;
     gn_split_side side[2];
+    gn_side unsplit[2]; /* for the repair */
     int64_t first_matrix;
     int32_t matrices;
     int32_t blocks;  /* of 64 real steps of k */

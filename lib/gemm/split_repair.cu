@@ -17,19 +17,6 @@ using Element = f32;
 constexpr int SIDE = GN_SPLIT_LINES / PARTS;
 constexpr int FEW = 64;
 
-// One output, by a whole warp. Every lane gets it.
-template <class Sum, class RowLoader, class ColumnLoader>
-DEVICE Sum warp_dot(const RowLoader &a, int row, const ColumnLoader &b, int column, int64_t length)
-{
-    Sum sum = {};
-#pragma unroll 8
-    for (int64_t k = threadIdx.x % 32; k < length; k += 32)
-        sum = multiply_add(a.load(a.line(row), a.step(k)), b.load(b.line(column), b.step(k)), sum);
-    for (int distance = 16; distance > 0; distance /= 2)
-        sum = sum + shuffle_xor(sum, distance);
-    return sum;
-}
-
 extern "C" __global__ void __launch_bounds__(FMA_THREADS)
     split_repair(GRID_CONSTANT gn_split_gemm p)
 {

@@ -104,10 +104,7 @@ static void describe(const gn_problem *problem, gn_stream_gemm *parameters, int 
 
 static gpunn_status plan_stream(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
-    if (problem->operand[GN_GEMM_A].type != GPUNN_F32)
-        return gn_decline("it is for f32");
-    if (problem->precision == GPUNN_PRECISION_IEEE)
-        return gn_decline("the precision is ieee");
+    GN_TRY(gn_gemm_check_f32(problem));
     state *self = plan->state;
     const gn_product *product = &self->parameters.product;
     self->parameters.product = gn_product_of(problem);

@@ -137,7 +137,7 @@ struct stream_block {
                                (2 * own + lane / 8 % 2) * GROUP + lane / 16 * CORE + lane % 8 * 16;
 #pragma unroll
             for (int i = 0; i < 4 * COUNT; i++) {
-                uint32_t(&hi)[4] = value[i / 4][i % 4];
+                uint32_t (&hi)[4] = value[i / 4][i % 4];
                 uint32_t lo[4];
 #pragma unroll
                 for (int j = 0; j < 4 && !PLAIN; j++)
