@@ -6,6 +6,8 @@ kernel_files += lib/conv/thin/box.cuh lib/conv/thin/design.h lib/conv/thin/filte
 	lib/conv/thin/slide.cu lib/conv/thin/split.cuh lib/conv/thin/tiles.cuh \
 	lib/conv/thin/point.cuh lib/conv/thin/weights.cuh lib/conv/thin/worker.cuh
 
+examples += doc/examples/photo_blur.c
+
 test_programs += tests/conv_thin
 tests_conv_thin_SOURCES = tests/conv_thin.c
 tests_conv_thin_LDADD = $(internal_test_libs)
