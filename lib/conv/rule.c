@@ -1,10 +1,12 @@
-/* Which GPU method `estimate` planning wants, from timings of every method on an H100. */
-#include "conv/conv.h"
+/* Which GPU method `estimate` planning wants, from timings on an H100 of those that are not
+ * experimental. */
+#include "conv/depthwise/methods.h"
 
 enum {
     TINY_GROUP = 4,    /* channels that one thread of the narrow kernel covers */
     SMALL_FILTER = 49, /* cuDNN's depthwise engines are quick up to 7 x 7 */
     NARROW_GROUP = 32, /* without tensor cores, cuDNN runs such groups one after another */
+    TENSOR_STEP = 16,
     LONG_SUM = 1024,
     FEW_OUTPUTS = 1024 /* for each multiprocessor */
 };
@@ -29,6 +31,11 @@ static bool cudnn_suits_tiny_groups(const gn_problem *problem, const gn_conv *co
                conv->source_channels == conv->target_channels;
     return conv->pass != GN_CONV_FILTER_GRAD ||
            (type != GPUNN_F64 && gn_conv_channels_last(conv, &conv->source));
+}
+
+static int64_t fewest_channels(const gn_conv *conv)
+{
+    return GN_MIN(conv->source_channels, conv->target_channels);
 }
 
 static bool is_tiny(const gn_conv *conv)
@@ -62,13 +69,38 @@ bool gn_conv_prefers_cudnn(const gpunn_context *context, const gn_problem *probl
                  (double)gn_conv_taps(&conv) * (double)conv.source_channels >= LONG_SUM;
     return problem->operand[GN_OUTPUT].type == GPUNN_F32 && conv.pass != GN_CONV_FILTER_GRAD &&
            gn_conv_phases(&conv) == 1 && !idles &&
-           (conv.groups == 1 || GN_MIN(conv.source_channels, conv.target_channels) > NARROW_GROUP);
+           (conv.groups == 1 || fewest_channels(&conv) > NARROW_GROUP);
 }
 
-/* For tiny groups it must come after `narrow`, should cuDNN be missing or decline. */
+/* Should cuDNN be missing or decline, it must come after `narrow` for tiny groups, and after the
+ * experimental methods for 16-bit groups that fill the tensor cores. */
 bool gn_conv_prefers_portable(const gpunn_context *context, const gn_problem *problem)
+{
+    gn_conv conv = gn_conv_describe(problem);
+    bool fills =
+        gn_type_is_half(problem->operand[GN_OUTPUT].type) && fewest_channels(&conv) >= TENSOR_STEP;
+    return !is_tiny(&conv) && !(fills && context->settings.experimental);
+}
+
+/* A thread of `strips` and `planes` takes one target channel. From 3 channels on each side,
+ * `groups` gains by using each source for several. */
+bool gn_conv_prefers_strips(const gpunn_context *context, const gn_problem *problem)
 {
     (void)context;
     gn_conv conv = gn_conv_describe(problem);
-    return !is_tiny(&conv);
+    return is_tiny(&conv) || (conv.groups > 1 && fewest_channels(&conv) <= 2);
+}
+
+bool gn_conv_prefers_planes(const gpunn_context *context, const gn_problem *problem)
+{
+    gn_conv conv = gn_conv_describe(problem);
+    return gn_conv_prefers_strips(context, problem) && !gn_conv_channels_last(&conv, &conv.target);
+}
+
+bool gn_conv_prefers_groups(const gpunn_context *context, const gn_problem *problem)
+{
+    (void)context;
+    gn_conv conv = gn_conv_describe(problem);
+    int64_t fewest = fewest_channels(&conv);
+    return conv.groups > 1 && fewest > 2 && fewest <= NARROW_GROUP;
 }
