@@ -33,3 +33,10 @@ tests_gemm_planning_LDADD = $(test_libs)
 test_programs += tests/cpu_threads
 tests_cpu_threads_SOURCES = tests/cpu_threads.c tests/conv_cases.h
 tests_cpu_threads_LDADD = $(internal_test_libs)
+
+# -rpath makes libtool build a module that is not installed.
+test_scripts += tests/outside/blas.sh
+noinst_LTLIBRARIES += tests/outside/blas.la
+tests_outside_blas_la_SOURCES = tests/outside/blas.c
+tests_outside_blas_la_LDFLAGS = -module -avoid-version -rpath $(pkglibexecdir)
+tests_outside_blas_la_LIBADD = libgpunn.la
