@@ -29,7 +29,7 @@ START_TEST(every_variant)
     verify_solve_spec spec = large_spec(&varied[_i]);
     verify_job *job = NULL;
     assert_ok(verify_solve_create(test_context(NULL), &spec, &job));
-    test_every_variant(job, verify_solve_names[spec.task]);
+    test_every_variant(test_context(NULL), job, NULL, verify_solve_names[spec.task]);
     verify_job_destroy(job);
 }
 END_TEST
