@@ -13,8 +13,8 @@
 enum {
     RADIUS = 31,
     MOST_RADIUS = 500,
-    MOST_SIDE = 1 << 16,
-    MOST_VALUES = 1 << 30,
+    MOST_SIDE = 1 << 15,
+    MOST_BYTES = 2000000000,
     WHITE = 255
 };
 
@@ -40,9 +40,10 @@ static void check(gpunn_status status)
 
 static void *allocate(size_t count, size_t size)
 {
-    void *memory = count <= MOST_VALUES ? calloc(count, size) : NULL;
+    size_t bytes = count * size;
+    void *memory = count <= MOST_BYTES / size && bytes <= MOST_BYTES ? calloc(bytes, 1) : NULL;
     if (!memory)
-        fail("the picture", "it has over 2^30 values, or does not fit in memory");
+        fail("the picture", "it needs an array of over 2 GB, or does not fit in memory");
     return memory;
 }
 
@@ -64,10 +65,10 @@ static int read_number(FILE *file, const char *path, int most)
             number = number * 10 + next - '0';
         else if (!strchr(" \t\r\n", next))
             break;
-        else if (number > 0)
+        else if (number > 0 && next != '\r') /* which a line feed follows */
             return number;
     }
-    fail(path, "its header must give sides of 1 to 65536 and a largest value of 1 to 255");
+    fail(path, "its header must give sides of 1 to 32768 and a largest value of 1 to 255");
     return 0;
 }
 
