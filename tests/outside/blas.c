@@ -13,6 +13,7 @@ typedef struct array {
 } array;
 
 static gpunn_context *context;
+static gpunn_context *spare; /* for what a forced method declines */
 
 static void check(gpunn_status status)
 {
@@ -50,8 +51,12 @@ static double part(gpunn_type type, const void *scalar, int index)
 
 static void gemm(gpunn_type type, PARAMETERS)
 {
-    if (!context)
+    if (!context) {
+        gpunn_options options = GPUNN_OPTIONS_INIT;
+        options.methods = "portable,blas,repack";
         check(gpunn_context_create(nullptr, nullptr, &context));
+        check(gpunn_context_create(nullptr, &options, &spare));
+    }
     gpunn_gemm_params params = GPUNN_GEMM_INIT;
     params.alpha = part(type, alpha, 0);
     params.alpha_imag = part(type, alpha, 1);
@@ -62,12 +67,19 @@ static void gemm(gpunn_type type, PARAMETERS)
     const array arrays[] = {upload(type, toupper(*form_a), *m, *k, a, *lda),
                             upload(type, toupper(*form_b), *k, *n, b, *ldb),
                             upload(type, 'N', *m, *n, c, *ldc)};
-    check(gpunn_gemm(context, &params, &arrays[0].matrix, &arrays[1].matrix, &arrays[2].matrix));
+    gpunn_context *used = context;
+    gpunn_status status =
+        gpunn_gemm(used, &params, &arrays[0].matrix, &arrays[1].matrix, &arrays[2].matrix);
+    if (status == GPUNN_ERROR_UNSUPPORTED && getenv("GPUNN_METHOD")) {
+        used = spare;
+        status = gpunn_gemm(used, &params, &arrays[0].matrix, &arrays[1].matrix, &arrays[2].matrix);
+    }
+    check(status);
     for (const array *each = arrays; each < arrays + 3; each++) {
         check(gpunn_memory_transfer(context, each->matrix.data, each->bytes, each->host));
         check(gpunn_memory_free(context, each->matrix.data));
     }
-    printf("method %s\n", *m > 0 && *n > 0 ? gpunn_context_last_method(context) : "none");
+    printf("method %s\n", *m > 0 && *n > 0 ? gpunn_context_last_method(used) : "none");
 }
 
 #define DEFINE_GEMM(name, type)                                                                    \

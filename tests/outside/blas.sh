@@ -2,8 +2,8 @@
 # The reference BLAS's level-3 testers (Debian: libblas-test) on the four GEMMs, with their own input
 # files but larger sizes. Their error exits belong to the Fortran interface, and are left out.
 #
-# It runs on the CPU unless GPUNN_DEVICE is set. A forced method needs a second one for the sizes
-# and types that it declines, as in GPUNN_METHOD=split,portable. The log counts each one's calls.
+# It runs on the CPU unless GPUNN_DEVICE is set. GPUNN_METHOD forces a method for the calls that it
+# takes, and the log counts each method's calls.
 # shellcheck disable=SC2317 # check calls the functions
 # shellcheck source=tests/harness.sh
 . "${srcdir:-.}/tests/harness.sh"
