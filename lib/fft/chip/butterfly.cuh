@@ -127,6 +127,12 @@ template <int N> DEVICE void butterfly(number (&v)[N])
         number first = v[0];
         v[0] = first + v[1];
         v[1] = first - v[1];
+    } else if constexpr (N == 4) { // as below, but much quicker to compile
+        number even = v[0] + v[2], odd = v[1] + v[3], first = v[0] - v[2], second = v[1] - v[3];
+        v[0] = even + odd;
+        v[1] = {first.re + second.im, first.im - second.re};
+        v[2] = even - odd;
+        v[3] = {first.re - second.im, first.im + second.re};
     } else if constexpr (N > 2 && B == 1) {
         prime_butterfly(v);
     } else if constexpr (N > 2) {

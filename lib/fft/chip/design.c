@@ -153,7 +153,10 @@ static void factorise(search *s, int part, int64_t rest, int allowed)
     if (rest == 1 || allowed == 0 || shape->digits == FFT_MAX_DIGITS)
         return;
     bool is_real = shape->halved && shape->digits == 0 && part == 0;
-    int largest = s->largest_radix * (is_real ? 2 : 1);
+
+    /* Real butterflies need half the registers, but two of the largest are too slow to compile. */
+    int halves = !is_real ? 2 : task->flow == GN_CHIP_CONVOLVE ? 3 : 4;
+    int largest = s->largest_radix * halves / 2;
     for (int radix = 2; radix <= GN_MIN(rest, GN_MAX(largest, s->largest_prime)); radix++) {
         if (rest % radix != 0 || (radix > largest && fft_first_factor(radix) != radix))
             continue;

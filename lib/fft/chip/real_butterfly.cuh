@@ -43,6 +43,10 @@ template <int N, int ROOM> DEVICE void real_butterfly(const real (&x)[N], number
     if constexpr (N == 2) {
         y[0] = {x[0] + x[1], 0};
         y[1] = {x[0] - x[1], 0};
+    } else if constexpr (N == 4) {
+        y[0] = {(x[0] + x[2]) + (x[1] + x[3]), 0};
+        y[1] = {x[0] - x[2], x[3] - x[1]};
+        y[2] = {(x[0] + x[2]) - (x[1] + x[3]), 0};
     } else if constexpr (B == 1) {
 #pragma unroll
         for (int k = 0; k <= N / 2; k++) {
@@ -112,6 +116,11 @@ DEVICE void transposed_real_butterfly(const number (&y)[ROOM], real (&x)[N])
     if constexpr (N == 2) {
         x[0] = y[0].re + y[1].re;
         x[1] = y[0].re - y[1].re;
+    } else if constexpr (N == 4) {
+        x[0] = y[0].re + y[2].re + y[1].re;
+        x[1] = y[0].re - y[2].re - y[1].im;
+        x[2] = y[0].re + y[2].re - y[1].re;
+        x[3] = y[0].re - y[2].re + y[1].im;
     } else if constexpr (B == 1) {
 #pragma unroll
         for (int j = 0; j <= N / 2; j++) {
