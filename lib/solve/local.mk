@@ -36,3 +36,9 @@ tests_solve_large_SOURCES = tests/solve_large.c tests/solve_cases.h tests/varian
 tests_solve_large_LDADD = $(internal_test_libs)
 tests_solve_rules_SOURCES = tests/solve_rules.c tests/solve_cases.h
 tests_solve_rules_LDADD = $(test_libs)
+
+test_scripts += tests/outside/lapack.sh
+noinst_LTLIBRARIES += tests/outside/lapack.la
+tests_outside_lapack_la_SOURCES = tests/outside/lapack.c
+tests_outside_lapack_la_LDFLAGS = $(tests_outside_blas_la_LDFLAGS)
+tests_outside_lapack_la_LIBADD = libgpunn.la
