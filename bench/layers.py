@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# mypy: allow-untyped-calls
 """Times a file of layer cases in PyTorch on a GPU, and prints a baseline for gpunn-bench.
 
     bench/layers.py bench/layers.cases >layers.tsv
@@ -8,6 +9,7 @@ The tensors must be larger than the card's cache, since calls do not rotate amon
 """
 
 import argparse
+import itertools
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -147,7 +149,7 @@ def microseconds(call: Callable[[], Any]) -> float:
         graph.replay()
         mark.record()
     torch.cuda.synchronize()
-    times = [start.elapsed_time(end) for start, end in zip(marks, marks[1:], strict=False)]
+    times = [start.elapsed_time(end) for start, end in itertools.pairwise(marks)]
     return float(statistics.median(times)) * 1000 / CALLS
 
 

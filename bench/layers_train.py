@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# mypy: allow-untyped-calls
 """Times one training step of doc/examples/train.c's network in PyTorch on a GPU.
 
 The batch is already on the card and the loss is not read, both of which favour PyTorch.
@@ -55,9 +56,9 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
     layouts = {"nchw": torch.contiguous_format, "nhwc": torch.channels_last}
     print("precision\tlayout\teager_ms\tgraph_ms")
-    for precision, layout in itertools.product(["ieee", "tf32"], layouts):
-        torch.backends.cudnn.conv.fp32_precision = precision
-        torch.backends.cuda.matmul.fp32_precision = precision
+    for precision, layout in itertools.product(["f32", "tf32"], layouts):
+        torch.backends.cudnn.allow_tf32 = precision == "tf32"
+        torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
         with torch.cuda.stream(torch.cuda.Stream()):
             step = make_step(layouts[layout])
             eager = milliseconds(step)

@@ -75,6 +75,8 @@ static const struct {
     {VERIFY_LAYER_NORM, GPUNN_F32, false, {9, 1023, 1}, "ragged rows"},
     {VERIFY_LAYER_NORM, GPUNN_F32, false, {5, 20000, 1}, "rows"},
     {VERIFY_GROUP_NORM, GPUNN_F32, false, {3, 12, 1024}, "rows"},
+    {VERIFY_GROUP_NORM, GPUNN_BF16, false, {2, 8, 24000}, "rows"},
+    {VERIFY_GROUP_NORM, GPUNN_F32, false, {5, 4, 24}, "rows"},
     {VERIFY_GROUP_NORM, GPUNN_F16, true, {3, 40, 900}, "staged"},
     {VERIFY_GROUP_NORM, GPUNN_F32, true, {2, 32, 900}, "rows"},
 };
@@ -129,6 +131,27 @@ START_TEST(large_shape)
         spec = shaped_problem(_i, true);
         verify(&spec, NULL, _i);
     }
+}
+END_TEST
+
+/* These go one axis at a time. */
+START_TEST(wide_window)
+{
+    bool resamples = _i >= 4;
+    verify_layer_spec spec =
+        verify_layer_default(resamples ? VERIFY_UPSAMPLE : VERIFY_POOL, _i >= 2);
+    auto layout = _i % 2 ? gpunn_tensor_channels_last : gpunn_tensor_dense;
+    gpunn_tensor input = layout(NULL, GPUNN_F32, 5, (int64_t[]){2, 4, 3, 9, 8});
+    gpunn_tensor output =
+        resamples ? layout(NULL, GPUNN_F32, 5, (int64_t[]){2, 4, 5, 50, 64}) : input;
+    spec.upsample.kind = _i % 2;
+    spec.pool = (gpunn_pool_params){sizeof spec.pool, _i % 3, {2, 7, 9}, {1, 1, 1}, {1, 3, 4},
+                                    {0, 3, 4},        0,      0,         NULL};
+    spec.tensor[ROLE_INPUT] = input;
+    spec.tensor[ROLE_RESULT] = spec.backward ? input : output;
+    if (spec.backward)
+        spec.tensor[ROLE_OTHER] = output;
+    verify(&spec, NULL, _i);
 }
 END_TEST
 
@@ -251,6 +274,7 @@ END_TEST
 void test_register(void)
 {
     test_add_devices(large_shape, sizeof shapes / sizeof *shapes);
+    test_add_devices(wide_window, 6);
     test_add(random_problems_on_the_cpu, LAYER_KINDS);
     test_add_gpu(random_problem, LAYER_KINDS * GPU_PROBLEMS);
     test_add_devices(gradients_agree_with_differences, LAYER_KINDS - VERIFY_DROPOUT);

@@ -3,7 +3,6 @@
 #include "verify/layer.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SHAPE(...)                                                                                 \
@@ -38,6 +37,7 @@ static gpunn_tensor *typed(gpunn_type type, int rank, const int64_t *shape, cons
     gpunn_tensor layout = gpunn_tensor_dense(NULL, type, rank, shape);
     assert_ok(verify_buffer_create(context, &layout, 0, buffer));
     for (int64_t i = 0; values && i < verify_count(&layout); i++)
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there is a value for each element
         verify_set(&buffer->host, i, values[i]);
     assert_ok(verify_buffer_upload(buffer));
     return &buffer->device;
@@ -50,11 +50,11 @@ static gpunn_tensor *real(int rank, const int64_t *shape, const double *values)
 
 static double element(const gpunn_tensor *tensor, int64_t offset)
 {
-    double room = 0;
+    double room[2] = {};
     size_t size = gpunn_type_size(tensor->type);
     assert_ok(
-        gpunn_memory_transfer(context, (char *)tensor->data + offset * (int64_t)size, size, &room));
-    return creal(verify_get(&(gpunn_tensor){.data = &room, .type = tensor->type}, 0));
+        gpunn_memory_transfer(context, (char *)tensor->data + offset * (int64_t)size, size, room));
+    return creal(verify_get(&(gpunn_tensor){.data = room, .type = tensor->type}, 0));
 }
 
 #define HOLDS(tensor, ...) holds(tensor, VALUES(__VA_ARGS__), sizeof VALUES(__VA_ARGS__), __LINE__)

@@ -28,6 +28,11 @@ static inline bool now_and_then(dice *d)
     return !d->plain && roll(d, 4) == 0;
 }
 
+static inline bool rarely(dice *d)
+{
+    return !d->plain && roll(d, 16) == 0;
+}
+
 static inline gpunn_tensor arranged(dice *d, gpunn_type type, int rank, const int64_t *shape)
 {
     if (d->layout == 1 && rank > 1)
@@ -38,7 +43,7 @@ static inline gpunn_tensor arranged(dice *d, gpunn_type type, int rank, const in
 
 static inline gpunn_tensor real_like(dice *d, const gpunn_tensor *model)
 {
-    bool mixes = d->type != GPUNN_F64 && now_and_then(d) && now_and_then(d);
+    bool mixes = d->type != GPUNN_F64 && rarely(d);
     return arranged(d, mixes ? (gpunn_type)(GPUNN_F16 + roll(d, 3)) : d->type, model->rank,
                     model->shape);
 }
@@ -130,7 +135,7 @@ static inline void random_norm(dice *d, verify_layer_spec *spec)
         t[ROLE_RESIDUAL] = real_like(d, image);
     if (spec->backward && t[ROLE_RESIDUAL].type && !now_and_then(d))
         t[ROLE_RESULT2] = real_like(d, image);
-    else if (now_and_then(d) && now_and_then(d) && t[ROLE_FIRST].type && !shares)
+    else if (rarely(d) && t[ROLE_FIRST].type && !shares)
         t[ROLE_RESULT] = (gpunn_tensor){};
 }
 
@@ -189,7 +194,7 @@ static inline verify_layer_spec random_layer(verify_layer layer, bool backward, 
     t[ROLE_RESULT] = real_like(&d, &t[ROLE_INPUT]);
     if (backward)
         t[ROLE_OTHER] = real_like(&d, &t[ROLE_INPUT]);
-    spec.offset = now_and_then(&d) && now_and_then(&d);
+    spec.offset = rarely(&d);
 
     if (layer <= VERIFY_SUM) {
         random_arithmetic(&d, &spec);

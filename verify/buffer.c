@@ -206,6 +206,7 @@ int64_t verify_count(const gpunn_tensor *tensor)
 void verify_unravel(const gpunn_tensor *tensor, int64_t position, int64_t *index)
 {
     for (int axis = tensor->rank - 1; axis >= 0; axis--) {
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): ranks have been checked
         index[axis] = position % tensor->shape[axis];
         position /= tensor->shape[axis];
     }

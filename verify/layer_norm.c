@@ -90,7 +90,7 @@ static element element_at(const norm *n, int64_t i)
 
 static void put(const norm *n, verify_role role, int64_t i, double value, double size)
 {
-    if (n->a->size[role]) {
+    if (n->a->value[role] && n->a->size[role]) {
         n->a->value[role][i] = value;
         n->a->size[role][i] = size;
     }

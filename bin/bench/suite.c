@@ -48,7 +48,8 @@ static bool append(bench_suite *suite, const bench_entry *entry)
 
 static bool read_lines(const char *path, line_reader reader, reading *state)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
+    bool is_input = strcmp(path, "-") == 0;
+    FILE *file = is_input ? stdin : fopen(path, "r");
     if (!file)
         return bench_complain(path, 0, strerror(errno));
     size_t before = state->suite->count;
@@ -67,7 +68,7 @@ static bool read_lines(const char *path, line_reader reader, reading *state)
     }
     if (ferror(file))
         going = bench_complain(path, 0, strerror(errno));
-    if (file != stdin)
+    if (!is_input)
         fclose(file);
     if (going && state->faultless && state->suite->count == before)
         return bench_complain(path, 0, "it holds no case");
@@ -131,6 +132,7 @@ static bool read_header(reading *state, const char *path, int number, char *line
 static bool read_time(void *user, const char *path, int number, char *line)
 {
     reading *state = user;
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): strspn stays within the string
     char first = line[strspn(line, " \t\r\n")];
     if (first == '\0' || first == '#')
         return true;

@@ -39,6 +39,7 @@ tests_layers_calls_SOURCES = tests/layers_calls.c
 tests_layers_calls_LDADD = $(test_libs)
 tests_layers_SOURCES = tests/layers.c tests/layers_cases.h tests/scramble.h
 tests_layers_LDADD = $(test_libs)
-test_scripts += tests/train.sh
+test_scripts += tests/train.sh tests/outside/onnx.sh
+EXTRA_DIST += tests/outside/onnx_operators.py
 
 EXTRA_DIST += bench/layers.cases bench/layers.py bench/layers_train.py

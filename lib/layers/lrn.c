@@ -123,11 +123,8 @@ static gpunn_status add_fused(gn_program *program, const gn_sweep *sweep)
 
 static gn_view temporary(gn_program *program)
 {
-    const gpunn_tensor *input = &program->problem->operand[INPUT];
-    gn_view view = gn_view_temporary(program, gn_program_real(program), input->rank, input->shape);
-    if (input->strides[1] == 1)
-        view.tensor = gpunn_tensor_channels_last(NULL, view.tensor.type, input->rank, input->shape);
-    return view;
+    return gn_view_temporary_like(program, gn_program_real(program),
+                                  &program->problem->operand[INPUT]);
 }
 
 /* The window's average of a temporary, or its transpose. The pooling sees [n, pixels, c]. */

@@ -51,6 +51,7 @@ static void swap_axes(gn_map_layout *layout, int axis, int other)
     for (int index = 0; index < GN_MAP_OPERANDS; index++) {
         gpunn_tensor *tensor = &layout->operand[index];
         gpunn_tensor before = *tensor;
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): ranks have been checked
         tensor->shape[axis] = before.shape[other];
         tensor->shape[other] = before.shape[axis];
         tensor->strides[axis] = before.strides[other];

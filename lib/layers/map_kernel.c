@@ -47,6 +47,7 @@ static unsigned choose_tile(const gn_map_layout *layout, map_parameters *p)
     int bits = gn_bits_for(elements);
     p->row_bits = GN_MIN(gn_bits_for(p->rows), GN_MAX(bits / 2, bits - gn_bits_for(p->columns)));
     p->column_bits = bits - p->row_bits;
+    // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): gn_bits_for is never negative
     p->pitch = (1 << p->column_bits) + GN_MAX(1, 32 >> p->row_bits); /* a column in all 32 banks */
     return (unsigned)(((size_t)p->pitch << p->row_bits) * size);
 }

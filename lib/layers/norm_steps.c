@@ -155,15 +155,46 @@ static gpunn_status add_given(const norm *n, gn_sweep sweep, pair sums)
     return gn_sweep_add(n->program, &sweep);
 }
 
-/* Both the groups' sums and the parameters' come from those of each image's channels. */
+/* One pass writes the input's gradient, and the parameters' terms in runs of pixels. */
+static gpunn_status compose_folded(const norm *n, gn_sweep sweep, pair grads, int64_t pixels)
+{
+    gpunn_type type = gn_program_real(n->program);
+    const int64_t *shape = n->space.shape;
+    gpunn_tensor *sums[] = {&grads.first.tensor, &grads.second.tensor};
+    pair terms = {};
+    pair whole = {};
+    for (int i = 0; i < 2; i++) {
+        gn_view view =
+            gn_view_temporary(n->program, type, 4,
+                              (int64_t[]){shape[0], shape[1], shape[2], pixels >> sweep.fold_bits});
+        *(i ? &terms.second : &terms.first) = view;
+        view.tensor = gpunn_tensor_dense(NULL, type, n->space.rank, shape);
+        *(i ? &whole.second : &whole.first) = view;
+        sums[i]->rank = sums[i]->type ? 4 : 0;
+    }
+    sweep.options |= SWEEP_FOLDS;
+    GN_TRY(add_giving(n, sweep, whole));
+    return add_terms(n, terms, (gn_view){}, n->parameter_axes, grads);
+}
+
+/* Otherwise both the groups' sums and the parameters' come from those of each image's channels. */
 static gpunn_status compose_group_grad(const norm *n, const gn_sweep *sweep, pair grads, bool fixed)
 {
+    bool whole = !fixed && sweep->slot[SLOT_OUT].tensor.type != 0;
+    int64_t pixels = 1;
+    for (int axis = 3; axis < n->space.rank; axis++)
+        pixels *= n->space.shape[axis];
+    gn_sweep folding = *sweep;
+    folding.fold_bits = whole ? gn_sweep_folding_bits(n->program, sweep, pixels) : 0;
+    if (folding.fold_bits > 0)
+        return compose_folded(n, folding, grads, pixels);
+
     unsigned axes = n->statistic_axes | n->parameter_axes;
     pair terms = temporary(n, axes, 1);
     pair sums = {};
     GN_TRY(add_giving(n, sums_only(*sweep, axes), terms));
     GN_TRY(add_terms(n, terms, (gn_view){}, n->parameter_axes, grads));
-    if (!fixed && sweep->slot[SLOT_OUT].tensor.type != 0) {
+    if (whole) {
         sums = temporary(n, n->statistic_axes, 1);
         GN_TRY(add_terms(n, terms, sweep->slot[SLOT_SCALE], n->statistic_axes, sums));
     }

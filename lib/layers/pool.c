@@ -192,13 +192,8 @@ static gpunn_status compose(gn_program *program)
                                  gn_view_of(program, CHOICES)}};
     memcpy(window.axis, g.axis, sizeof g.axis);
     if (window.backward && window.kind == WINDOW_MAX && !gn_problem_has(problem, CHOICES)) {
-        const gpunn_tensor *grad = &problem->operand[SOURCE];
-        gn_view *choices = &window.view[GN_WINDOW_CHOICES];
-        *choices = gn_view_temporary(program, g.places > UINT8_MAX + 1 ? GPUNN_I32 : GPUNN_U8,
-                                     grad->rank, grad->shape);
-        if (grad->strides[1] == 1)
-            choices->tensor =
-                gpunn_tensor_channels_last(NULL, choices->tensor.type, grad->rank, grad->shape);
+        window.view[GN_WINDOW_CHOICES] = gn_view_temporary_like(
+            program, g.places > UINT8_MAX + 1 ? GPUNN_I32 : GPUNN_U8, &problem->operand[SOURCE]);
         gn_window search = window;
         search.backward = false;
         search.view[GN_WINDOW_RESULT] = (gn_view){};

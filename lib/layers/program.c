@@ -43,6 +43,14 @@ gn_view gn_view_temporary(gn_program *program, gpunn_type type, int rank, const 
     return (gn_view){tensor, {GN_IN_WORKSPACE, offset}, GN_MAX_ALIGNMENT};
 }
 
+gn_view gn_view_temporary_like(gn_program *program, gpunn_type type, const gpunn_tensor *image)
+{
+    gn_view view = gn_view_temporary(program, type, image->rank, image->shape);
+    if (image->strides[1] == 1)
+        view.tensor = gpunn_tensor_channels_last(NULL, type, image->rank, image->shape);
+    return view;
+}
+
 gn_view gn_view_insert_axis(gn_view view, int axis)
 {
     gpunn_tensor *tensor = &view.tensor;

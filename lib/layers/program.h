@@ -63,6 +63,9 @@ gn_view gn_view_of(const gn_program *program, int operand);
 /* A dense tensor in the workspace. */
 gn_view gn_view_temporary(gn_program *program, gpunn_type type, int rank, const int64_t *shape);
 
+/* The same with the shape of an image, and with its channels last if the image's are. */
+gn_view gn_view_temporary_like(gn_program *program, gpunn_type type, const gpunn_tensor *image);
+
 /* Adds an axis of length 1 before `axis`. No view stays none. */
 gn_view gn_view_insert_axis(gn_view view, int axis);
 

@@ -7,6 +7,7 @@ enum {
     LANES = 8
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 /* Runs `statement` with i in the run and `at` in memory. Dense groups of lanes vectorise at -O2. */
 #define EACH(statement)                                                                            \
     do {                                                                                           \
@@ -17,6 +18,7 @@ enum {
         for (int64_t i = whole, at = offset + whole * stride; i < count; i++, at += stride)        \
             statement;                                                                             \
     } while (0)
+// NOLINTEND(bugprone-macro-parentheses)
 
 void gn_run_read(gpunn_type type, const void *restrict data, int64_t offset, int64_t stride,
                  int count, double *restrict values)

@@ -147,8 +147,8 @@ template <int SLOT, int N> struct slot_pack {
 // COUNT packs of N elements, at first, first + step, ... along a line, as far as they are before
 // `end`. The large inputs stay in registers, and the small ones come from the cache at each use.
 template <int N, int COUNT> struct chunk {
-    place line;
-    INDEX first, step, end, spare;
+    place line = {};
+    INDEX first = 0, step = 0, end = 0, spare = 0;
     slot_pack<SLOT_X, N> x[COUNT];
     slot_pack<SLOT_Y, N> y[COUNT];
     slot_pack<SLOT_Z, N> z[COUNT];

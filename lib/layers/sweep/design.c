@@ -169,7 +169,9 @@ static int spread_held(const gn_device *device, const gn_sweep_design *design, i
 /* Threads that add up a row are a part of a warp, or whole warps. */
 static int row_threads(const gn_sweep_design *design, int64_t wanted)
 {
-    wanted = GN_MAX(wanted, design->ragged ? 2 * design->width : 1);
+    int64_t sector = SECTOR_BYTES / (design->width * size_of(&design->layout, design->layout.lead));
+    wanted = GN_MAX(wanted,
+                    design->ragged ? 2 * design->width : GN_MIN(sector * 1, packs_along(design)));
     return (int)(wanted <= WARP ? 1 << gn_bits_for(wanted) : gn_round_up(wanted, WARP));
 }
 

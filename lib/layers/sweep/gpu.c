@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+    LEAST_FOLD_BITS = 3 /* fewer would write more than a second pass reads */
+};
+
 typedef struct gpu_step {
     gn_step step;
     gn_sweep_layout layout;
@@ -52,6 +56,7 @@ static void describe(launches *l)
     l->needs_64_bits = gn_sweep_needs_64_bits(layout);
     p->lines = gn_sweep_count(layout, false);
     p->length = gn_sweep_count(layout, true);
+    p->fold_bits = layout->fold_bits;
     p->pieces = gn_divisor_make(d->pieces, l->needs_64_bits);
 
     int count[2] = {};
@@ -167,4 +172,20 @@ int64_t gn_sweep_crossing_rows(const gn_program *program, const gn_sweep *sweep)
         gn_sweep_count(&layout, true) == 1 || !gn_sweep_design_make(program, &layout, &design))
         return 0;
     return design.grid.line_blocks * design.grid.across;
+}
+
+int gn_sweep_folding_bits(const gn_program *program, const gn_sweep *sweep, int64_t run)
+{
+    gn_sweep_layout layout;
+    gn_sweep_design d;
+    gn_sweep folding = *sweep;
+    folding.slot[SLOT_FIRST] = gn_sweep_positions(&sweep->space, ~0U);
+    gn_sweep_lay_out(&folding, &layout);
+    if (program->on_cpu || gn_tensor_count(&sweep->space) == 0 ||
+        !gn_sweep_design_make(program, &layout, &d) || d.columns || d.ragged || d.staged ||
+        d.layout.axis[0].stride[SLOT_FIRST] != 1)
+        return 0;
+    int64_t most = (int64_t)d.width * GN_MIN(d.grid.along, 32);
+    int bits = __builtin_ctzll((uint64_t)(run | d.layout.axis[0].length | most));
+    return bits >= LEAST_FOLD_BITS ? bits : 0;
 }

@@ -31,6 +31,7 @@ struct worker {
     chunk<1, 1> edge;
     INDEX head; // elements before the first pack
 
+    // NOLINTBEGIN(clang-analyzer-optin.cplusplus.UninitializedObject): the next steps fill it
     DEVICE explicit worker(const sweep_parameters &p)
     {
         int slow = int(threadIdx.x), fast = take_step(slow, p.fast_threads);
@@ -41,6 +42,8 @@ struct worker {
         split = CLUSTER ? inner : outer;
         line = ((CLUSTER ? outer : inner) * p.across + across) * LINES;
     }
+
+    // NOLINTEND(clang-analyzer-optin.cplusplus.UninitializedObject)
 
     DEVICE void find_line(const sweep_parameters &p)
     {
@@ -193,6 +196,33 @@ DEVICE void reduce_and_cross(const sweep_parameters &p, worker &w)
     });
 }
 
+// Writes the results, and the terms of the gradients of scale and bias for runs of neighbours.
+DEVICE void apply_and_fold(const sweep_parameters &p, const worker &w)
+{
+    REAL first[HELD] = {}, second[HELD] = {};
+    w.body.apply(p, w.lines, [&](int i, int, const sweep_element &e) {
+        first[i] += e.value[SLOT_FIRST];
+        second[i] += e.value[SLOT_SECOND];
+    });
+    int threads = (1 << p.fold_bits) / WIDTH;
+#pragma unroll 1
+    for (int distance = 1; distance < threads; distance *= 2) {
+#pragma unroll
+        for (int i = 0; i < HELD; i++) {
+            first[i] += shuffle_xor(first[i], distance);
+            second[i] += shuffle_xor(second[i], distance);
+        }
+    }
+    w.body.each_pack(p, [&](int i, const place &at) {
+        if (w.body.has(i) && (w.along & (threads - 1)) == 0) {
+            static_cast<REAL *>(p.data[SLOT_FIRST])[at.offset[SLOT_FIRST] >> p.fold_bits] =
+                first[i];
+            static_cast<REAL *>(p.data[SLOT_SECOND])[at.offset[SLOT_FIRST] >> p.fold_bits] =
+                second[i];
+        }
+    });
+}
+
 DEVICE void reduce_once(const sweep_parameters &p, worker &w)
 {
     w.find_line(p);
@@ -209,7 +239,10 @@ DEVICE void reduce_once(const sweep_parameters &p, worker &w)
     }
     if constexpr (APPLIES && !STAGED) {
         w.body.forget(p);
-        w.body.apply(p, w.lines);
+        if constexpr (OPTIONS & SWEEP_FOLDS)
+            apply_and_fold(p, w);
+        else
+            w.body.apply(p, w.lines);
         if constexpr (RAGGED)
             w.edge.apply(p, w.lines);
     }

@@ -37,6 +37,7 @@ typedef struct sweep_parameters {
     layer_divisor fast_threads, fast_blocks; /* the counts of what varies fastest in the indices */
     layer_divisor pieces;                    /* how many of the kernel's lines make one real line */
     int backwards, zero;
+    int fold_bits; /* SWEEP_FOLDS adds 2^fold_bits neighbours, so offsets shrink by as much */
 
     sweep_axis axis[SWEEP_AXES]; /* those along a line, then those across; each fastest first */
 } sweep_parameters;

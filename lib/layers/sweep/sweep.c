@@ -66,7 +66,7 @@ static void join_axes(gn_sweep_layout *layout)
 
 void gn_sweep_lay_out(const gn_sweep *sweep, gn_sweep_layout *layout)
 {
-    *layout = (gn_sweep_layout){.kind = kind_of(sweep)};
+    *layout = (gn_sweep_layout){.kind = kind_of(sweep), .fold_bits = sweep->fold_bits};
     layout->lead = layout->kind.writes & 1U << SLOT_OUT ? SLOT_OUT : SLOT_X;
     gpunn_tensor spread[SWEEP_SLOTS] = {};
     for (int slot = 0; slot < SWEEP_SLOTS; slot++) {
@@ -91,7 +91,7 @@ void gn_sweep_lay_out(const gn_sweep *sweep, gn_sweep_layout *layout)
     if (layout->rank == 0)
         layout->axis[layout->rank++] = (gn_sweep_axis){.length = 1, .along = true};
 
-    double length = (double)(sweep->length ? sweep->length : gn_sweep_count(layout, true));
+    double length = (double)gn_sweep_count(layout, true);
     layout->scalars = (sweep_scalars){.alpha = sweep->alpha,
                                       .slope = sweep->activation.slope,
                                       .length = length,

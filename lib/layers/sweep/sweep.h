@@ -24,13 +24,17 @@ typedef struct gn_sweep {
     gn_view slot[SWEEP_SLOTS]; /* each broadcasts to the space */
     unsigned gives, updates;   /* the line's slots that are only written, or read and written */
     double alpha;              /* if not 0, it replaces the request's */
-    int64_t length;            /* if not 0, the elements that given sums cover */
+    int fold_bits; /* of SWEEP_FOLDS, whose slots have the strides of a whole dense tensor */
 } gn_sweep;
 
 gpunn_status gn_sweep_add(gn_program *program, const gn_sweep *sweep);
 
 /* How many rows of partial sums this sweep would write with SWEEP_CROSSES, or 0 if it cannot. */
 int64_t gn_sweep_crossing_rows(const gn_program *program, const gn_sweep *sweep);
+
+/* The `fold_bits` with which this sweep could use SWEEP_FOLDS, adding only neighbours within runs
+ * of `run` elements; or 0 if it cannot. */
+int gn_sweep_folding_bits(const gn_program *program, const gn_sweep *sweep, int64_t run);
 
 /* A view whose elements are their own row-major positions among the axes of the set. */
 gn_view gn_sweep_positions(const gpunn_tensor *space, unsigned axes);
@@ -48,6 +52,7 @@ typedef struct gn_sweep_layout {
     gpunn_type type[SWEEP_SLOTS];
     gn_origin origin[SWEEP_SLOTS];
     size_t alignment[SWEEP_SLOTS];
+    int fold_bits;
     int lead; /* the slot whose order in memory the axes have */
     int rank;
     gn_sweep_axis axis[SWEEP_AXES]; /* fastest first, joined where they can be */

@@ -54,8 +54,9 @@ enum {
     SWEEP_RESIDUAL_LAST = 8,
     SWEEP_WEIGHTED = 16, /* the scale differs along a line, so it is inside the gradient's sums */
     SWEEP_CROSSES = 32,  /* first and second are sums across the lines, in several parts */
-    SWEEP_STATISTICS_VARY = 64,     /* the mean and the variance differ along a line */
-    SWEEP_CONSTANT_STATISTICS = 128 /* the sums are results, and do not enter the elements' own */
+    SWEEP_STATISTICS_VARY = 64,      /* the mean and the variance differ along a line */
+    SWEEP_CONSTANT_STATISTICS = 128, /* the sums are results, and do not enter the elements' own */
+    SWEEP_FOLDS = 256 /* first and second are sums of a few neighbours each, all along the line */
 };
 
 /* Constants in a kernel. */

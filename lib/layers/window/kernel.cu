@@ -80,7 +80,8 @@ template <int AXIS, int TILE, int FOOT, unsigned PATTERN> struct reach {
             for (int source = 0; source < FOOT; source++)
                 visit(source);
         } else {
-#pragma unroll(AXIS == WINDOW_AXES - 1 ? 2 : 1)
+            constexpr int AT_ONCE = AXIS == WINDOW_AXES - 1 || FOOT2 == 1 ? 2 : 1;
+#pragma unroll AT_ONCE
             for (INDEX source = 0; source < count; source++)
                 visit(source);
         }

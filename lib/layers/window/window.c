@@ -13,6 +13,7 @@
 #include "layers/window/math.h"
 
 enum {
+    MOST_SOURCES = 36, /* of a result, before the axes are taken one at a time */
     DENSE_CHANNELS = 128,
     SPREAD_CHANNELS = 8 /* each is a stream of its own for the cache */
 };
@@ -163,20 +164,24 @@ gn_footprint gn_window_footprint(const gn_window *w, int index, int tile)
         range sources = sources_of(w, axis, result);
         if (sources.end - first > WINDOW_MOST_FOOT)
             return (gn_footprint){};
-        for (int64_t at = sources.first; at < sources.end; at++) {
-            if (window_weight(w->kind, w->backward, axis, result, at) == 0)
+        for (int at = 0; first + at < sources.end; at++) {
+            if (window_weight(w->kind, w->backward, axis, result, first + at) == 0)
                 continue;
-            foot.length = GN_MAX(foot.length, (int)(at - first) + 1);
-            foot.pattern |= 1U << (result % tile * WINDOW_MOST_FOOT + at - first);
+            foot.length = GN_MAX(foot.length, at + 1);
+            foot.pattern |= 1U << at << (result % tile ? WINDOW_MOST_FOOT : 0);
         }
     }
     return foot;
 }
 
-gpunn_status gn_window_add(gn_program *program, const gn_window *window)
+static gpunn_status add_step(gn_program *program, const gn_window *window)
 {
     const gpunn_tensor *source = &window->view[GN_WINDOW_SOURCE].tensor;
-    gn_window_layout layout = {*window, source->rank - 2, source->shape[0], source->shape[1], {}};
+    gn_window_layout layout = {*window,
+                               GN_MAX(GN_MIN(source->rank - 2, WINDOW_AXES), 1),
+                               source->shape[0],
+                               source->shape[1],
+                               {}};
     bool joins = true;
     for (int view = 0; view < GN_WINDOW_VIEWS; view++) {
         const int64_t *strides = window->view[view].tensor.strides;
@@ -203,5 +208,47 @@ gpunn_status gn_window_add(gn_program *program, const gn_window *window)
     if (!step)
         return gn_no_memory();
     step->layout = layout;
+    return GPUNN_OK;
+}
+
+/* Not where the choices are needed, nor where one pass reads each source once and in whole lines.
+ */
+static bool separates(const gn_window *window)
+{
+    const gpunn_tensor *source = &window->view[GN_WINDOW_SOURCE].tensor;
+    double all = 1;
+    double most = 1;
+    bool overlaps = false;
+    for (const window_axis *axis = window->axis; axis < window->axis + source->rank - 2; axis++) {
+        double cover = (double)axis->taps * (double)axis->unit.length / (double)axis->step.length;
+        double sources = window->backward ? ceil(cover) : (double)axis->taps;
+        overlaps |= window->backward ? axis->taps > 1 : cover > 1;
+        all *= sources;
+        most = fmax(most, sources);
+    }
+    return all > MOST_SOURCES && all > 2 * most && (overlaps || source->strides[1] != 1) &&
+           window->view[GN_WINDOW_CHOICES].tensor.type == 0;
+}
+
+gpunn_status gn_window_add(gn_program *program, const gn_window *window)
+{
+    if (!separates(window))
+        return add_step(program, window);
+    gn_view source = window->view[GN_WINDOW_SOURCE];
+    int axes = GN_MIN(source.tensor.rank - 2, WINDOW_AXES);
+    for (int own = 0; own < axes; own++) {
+        gn_window part = *window;
+        for (int axis = 0; axis < axes; axis++) {
+            int64_t length = source.tensor.shape[2 + axis];
+            if (axis != own)
+                part.axis[axis] = gn_window_pool_axis(length, length, 1, 1, 0, 0);
+        }
+        part.view[GN_WINDOW_SOURCE] = source;
+        source.tensor.shape[2 + own] = gn_window_results(window, own);
+        if (own + 1 < axes)
+            part.view[GN_WINDOW_RESULT] = source =
+                gn_view_temporary_like(program, gn_program_real(program), &source.tensor);
+        GN_TRY(add_step(program, &part));
+    }
     return GPUNN_OK;
 }

@@ -40,13 +40,13 @@ static inline int64_t gn_window_results(const gn_window *window, int axis)
     return window->backward ? window->axis[axis].inputs : window->axis[axis].outputs;
 }
 
-/* The sources of `tile` neighbouring results along an axis, from the first one's first on. */
+/* The sources of one or two neighbouring results along an axis, from the first one's first on. */
 typedef struct gn_footprint {
     int length;       /* 0 if it can be over WINDOW_MOST_FOOT */
     unsigned pattern; /* bit WINDOW_MOST_FOOT * i + j: somewhere result i has source j */
 } gn_footprint;
 
-gn_footprint gn_window_footprint(const gn_window *window, int axis, int tile);
+gn_footprint gn_window_footprint(const gn_window *w, int index, int tile);
 
 gpunn_status gn_window_add_gpu(gn_program *program, const gn_window_layout *layout);
 
