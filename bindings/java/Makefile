@@ -20,7 +20,8 @@ programs: $(build)/gpunn.jar
 	$(JAVAC) -cp $< -d $(build)/programs tests/*.java bench/*.java
 
 install: $(build)/gpunn.jar
-	install -D -m 644 $< '$(DESTDIR)$(prefix)/share/java/gpunn.jar'
+	install -D -m 644 $< '$(DESTDIR)$(prefix)/share/java/gpunn-$(version).jar'
+	ln -sf gpunn-$(version).jar '$(DESTDIR)$(prefix)/share/java/gpunn.jar'
 
 clean:
 	rm -rf $(build)

@@ -8,23 +8,22 @@ function gpunn_build()
            'libgpunn-dev (Debian, Ubuntu) or libgpunn-devel (Fedora). For a copy under a ' ...
            'prefix of your own, set PKG_CONFIG_PATH=PREFIX/lib/pkgconfig.']);
   end
-  flags = strsplit(strtrim(flags));
-  before = cd(fileparts(mfilename('fullpath')));
-  restore = onCleanup(@() cd(before));
-  sources = strcat('src/', {'arrays.c', 'call.c', 'device.c', 'gpunn_mex.c'});
-  gateway = ['private/gpunn_mex.' mexext()];
+  here = fileparts(mfilename('fullpath'));
   if exist('OCTAVE_VERSION', 'builtin')
-    % mkoctfile would link with the C++ compiler.
-    linker = getenv('CXXLD');
-    setenv('CXXLD', mkoctfile('-p', 'CC'));
-    [output, status] = mkoctfile('--mex', '-R2018a', '-o', gateway, sources{:}, flags{:});
-    setenv('CXXLD', linker);
-    if status ~= 0
-      error('gpunn:build', 'gpunn_build: mkoctfile failed. %s', output);
+    % mkoctfile takes no space in a path, and would link with the C++ compiler and with OpenMP.
+    quoted = @(path) ['''' strrep(path, '''', '''\''''') ''''];
+    tool = quoted(fullfile(OCTAVE_HOME(), 'bin', 'mkoctfile'));
+    command = ['cd %s && CXXLD=$(%s -p CC) XTRA_CFLAGS=-pthread XTRA_CXXFLAGS=-pthread ' ...
+               '%s --mex -R2018a -o private/gpunn_mex.mex src/*.c %s'];
+    if system(sprintf(command, quoted(here), tool, tool, flags)) ~= 0
+      error('gpunn:build', 'gpunn_build: mkoctfile failed. It is in the package octave-dev.');
     end
   else
+    sources = fullfile(here, 'src', {'arrays.c', 'call.c', 'device.c', 'gpunn_mex.c'});
+    flags = strsplit(strtrim(flags));
     for_linker = strncmp(flags, '-Wl,', 4);
-    mex('-R2018a', '-output', gateway, sources{:}, flags{~for_linker}, ...
-        strjoin([{'LDFLAGS=$LDFLAGS'}, flags(for_linker)]));
+    mex('-R2018a', '-output', fullfile(here, 'private', 'gpunn_mex'), sources{:}, ...
+        flags{~for_linker}, strjoin([{'LDFLAGS=$LDFLAGS'}, flags(for_linker)]));
   end
+  rehash();
 end

@@ -2,7 +2,8 @@
 # Builds the gateway without a C++ compiler, and tests it in Octave.
 . "${srcdir:-.}/bindings/common.sh"
 
-binding=$tmp/copy/bindings/octave
+binding="$tmp/a user's folder"
+mv copy/bindings/octave "$binding"
 rm -f "$binding"/private/*.mex
 
 octave() {
@@ -14,7 +15,7 @@ builds() {
     need octave-cli mkoctfile
     says 'Run gpunn_build' octave --eval 'gpunn_gemm(1, 1)'
     PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$tmp says 'install libgpunn-dev' octave --eval gpunn_build
-    CXX=false octave --eval gpunn_build
+    CXX=false octave --eval 'gpunn_build; assert(gpunn_gemm(2, 3), 6)'
 }
 
 is_missing() {
