@@ -20,15 +20,22 @@ run_check = $(script_environment) tarball='$(abs_builddir)/$(distdir).tar.xz' ve
 
 $(tarball_checks:%=check-%): check-%: packaging/checks/%.sh dist
 	@$(run_check)
+# The programs that try the library's bookkeeping more than its arithmetic.
+SANITIZED = $(filter $(addprefix tests/,allocation calls conv_errors copy cpu_threads dynamic faults \
+	fft_planning layers_calls layouts prepared property settings sharing solve_rules tensor),$(test_programs))
+check-address: packaging/checks/sanitizers.sh dist
+	@$(run_check) address,undefined $(SANITIZED)
+check-threads: packaging/checks/sanitizers.sh dist
+	@$(run_check) thread $(filter tests/cpu_threads tests/sharing,$(test_programs))
 check-abi: packaging/checks/abi.sh libgpunn.la
 	@$(run_check)
 update-abi: packaging/checks/abi.sh libgpunn.la
 	@$(run_check) update
-.PHONY: $(tarball_checks:%=check-%) check-abi update-abi
+.PHONY: $(tarball_checks:%=check-%) check-abi check-address check-threads update-abi
 
 clean-local:
 	rm -rf packages
 
 EXTRA_DIST += $(tarball_checks:%=packaging/checks/%.sh) packaging/checks/abi.sh gpunn.spec \
 	packaging/checks/common.sh packaging/bundle packaging/completion.bash packaging/libgpunn.abi \
-	packaging/private-types.abignore packaging/rpmlint.toml
+	packaging/private-types.abignore packaging/rpmlint.toml packaging/checks/sanitizers.sh
