@@ -8,6 +8,7 @@ enum {
     EVERY_LENGTH_TO = 1024,
     SAMPLE = 48,
     LONGEST_LOG = 24,
+    IN_ONE_BLOCK = 8192,
     TRANSFORMS = 32
 };
 
@@ -51,8 +52,8 @@ START_TEST(short_real_lengths)
 }
 END_TEST
 
-/* Each is a product of two numbers that two passes can take, since cuFFT does all the others. The
- * last is the longest. */
+/* Beyond what a block holds, each is a product of two numbers that two passes can take, since cuFFT
+ * does the others. The last is the longest. */
 START_TEST(a_sample_of_long_lengths)
 {
     uint64_t seed = (uint64_t)_i;
@@ -60,7 +61,7 @@ START_TEST(a_sample_of_long_lengths)
     int64_t length = 1;
     for (int factor = 0; factor < 2; factor++)
         length *= (int64_t)(root * (_i == SAMPLE - 1 ? 1 : 1 - verify_uniform(&seed) / 4));
-    compare(KIND, length);
+    compare(KIND, length + (length < IN_ONE_BLOCK ? _i : 0));
 }
 END_TEST
 

@@ -4,17 +4,22 @@
 #include "core/context.h"
 
 enum {
-    LARGEST_FAST_PRIME = 7,     /* cuFFT runs at memory speed on complex lengths made of these, */
-    LONGEST_FAST_LENGTH = 4096, /* up to here */
-    LONGEST_IN_TWO_PASSES = 1 << 22, /* beyond this a block holds too few columns */
-    BLOCKS_FOR_AXES = 2              /* in a larger cluster, a pass for each axis is faster */
+    /* cuFFT runs at memory speed on complex lengths made of small primes, up to these. */
+    LARGEST_FAST_PRIME = 7,
+    LONGEST_FAST_LENGTH = 4096,
+    LONGEST_FAST_POWER_OF_TWO = 16384,
+
+    /* Beyond these, a block holds too few columns to read memory in whole runs. */
+    LONGEST_COLUMN = 1024,
+    LONGEST_IN_TWO_PASSES = 1 << 22,
+
+    BLOCKS_FOR_AXES = 2 /* a larger cluster loses to a pass for each axis */
 };
 
 /* A smaller transform takes a few microseconds by any method. */
 static const int64_t least_points = 1 << 18;
 
-/* A fused kernel saves several launches at any size, so only the smallest do not repay compiling.
- */
+/* A fused kernel saves several launches at any size, so all but the smallest repay it. */
 static const int64_t least_fused_outputs = 1 << 12;
 
 typedef struct traits {
@@ -23,7 +28,8 @@ typedef struct traits {
     int64_t largest_prime;
     double blocks; /* whose shared memory one transform fills */
     bool repays;
-    bool is_plain; /* complex, unscaled and contiguous: cuFFT adds no pass for it */
+    bool has_long_columns;
+    bool suits_cufft; /* it makes no more passes than we would */
 } traits;
 
 static traits traits_of(const gpunn_context *context, const gn_problem *problem)
@@ -32,7 +38,12 @@ static traits traits_of(const gpunn_context *context, const gn_problem *problem)
     gn_fft_lay_out(problem, &layout);
     const gpunn_tensor *signal = &layout.side[gn_fft_signal_side(layout.kind)];
     traits t = {.axes = signal->rank - layout.batch_rank, .points = 1};
+    bool has_columns = false;
     for (int axis = 0; axis < t.axes; axis++) {
+        bool is_column = gn_fft_stride(&layout.side[GN_OUTPUT], axis) != 1 ||
+                         gn_fft_stride(&layout.side[GN_FFT_INPUT], axis) != 1;
+        has_columns |= is_column && axis == 0;
+        t.has_long_columns |= is_column && gn_fft_length(signal, axis) > LONGEST_COLUMN;
         t.points *= gn_fft_length(signal, axis);
         t.largest_prime =
             GN_MAX(t.largest_prime, gn_fft_largest_prime(gn_fft_length(signal, axis)));
@@ -41,15 +52,10 @@ static traits traits_of(const gpunn_context *context, const gn_problem *problem)
     t.blocks =
         (double)t.points * (double)gpunn_type_size(signal->type) / context->device.shared_memory;
     t.repays = gn_tensor_count(signal) >= least_points;
-    t.is_plain = !gn_fft_is_real(layout.kind) && gn_fft_scale(problem) == 1 &&
-                 gn_fft_stride(&layout.side[GN_OUTPUT], 0) == 1 &&
-                 gn_fft_stride(&layout.side[GN_FFT_INPUT], 0) == 1;
+    bool is_plain = !gn_fft_is_real(layout.kind) && !has_columns;
+    t.suits_cufft = t.largest_prime <= LARGEST_FAST_PRIME && layout.kind != GN_IRFFT &&
+                    gn_fft_scale(problem) == 1 && (is_plain || t.has_long_columns);
     return t;
-}
-
-static bool suits_cufft(const traits *t)
-{
-    return t->is_plain && t->largest_prime <= LARGEST_FAST_PRIME;
 }
 
 bool gn_fft_prefers_chip(const gpunn_context *context, const gn_problem *problem)
@@ -61,20 +67,21 @@ bool gn_fft_prefers_chip(const gpunn_context *context, const gn_problem *problem
     /* A few long transforms would leave most of the card idle. */
     bool spreads =
         t.blocks < 0.5 || (double)t.transforms * t.blocks >= context->device.multiprocessors / 4.0;
-    return t.repays && (spreads || t.largest_prime > LONGEST_FAST_LENGTH) &&
-           !(suits_cufft(&t) && t.points <= LONGEST_FAST_LENGTH);
+    bool is_short =
+        t.points <= (t.largest_prime == 2 ? LONGEST_FAST_POWER_OF_TWO : LONGEST_FAST_LENGTH);
+    return t.repays && spreads && !(t.suits_cufft && (is_short || t.has_long_columns));
 }
 
 bool gn_fft_prefers_axes(const gpunn_context *context, const gn_problem *problem)
 {
     traits t = traits_of(context, problem);
-    return t.repays && t.axes > 1 && !suits_cufft(&t);
+    return t.repays && t.axes > 1 && !t.suits_cufft;
 }
 
 bool gn_fft_prefers_two_passes(const gpunn_context *context, const gn_problem *problem)
 {
     traits t = traits_of(context, problem);
-    return t.repays && t.axes == 1 && !suits_cufft(&t) &&
+    return t.repays && t.axes == 1 && !t.suits_cufft &&
            (t.points <= LONGEST_IN_TWO_PASSES || t.largest_prime > GN_FFT_SMALL_PRIME);
 }
 

@@ -136,7 +136,7 @@ enum {
     GN_FFT_SMALL_PRIME = 31
 };
 
-/* Of a positive length's factors; 1 for 1. */
+/* Of a positive length's factors, or 1. It stays quick, so a result above 2^32 may be composite. */
 int64_t gn_fft_largest_prime(int64_t length);
 
 void gn_fft_lay_out(const gn_problem *problem, gn_fft_layout *layout);

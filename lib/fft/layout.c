@@ -79,7 +79,7 @@ void gn_fft_lay_out(const gn_problem *problem, gn_fft_layout *layout)
 
 int64_t gn_fft_largest_prime(int64_t length)
 {
-    for (int64_t factor = 2; factor <= length / factor; factor++)
+    for (int64_t factor = 2; factor <= GN_MIN(length / factor, UINT16_MAX); factor++)
         while (length % factor == 0 && length > factor)
             length /= factor;
     return length;
