@@ -146,10 +146,26 @@ START_TEST(any_grouped_layer)
 }
 END_TEST
 
+START_TEST(many_lengths_share_few_kernels)
+{
+    int count = 0;
+    gpunn_context *context = test_counting_context(test_folder(), &count);
+    assert_ok(gpunn_context_set_mode(context, GPUNN_MODE_PLAN_AHEAD));
+    for (int64_t length = 1000; length < 4000; length += 31) {
+        conv_case shape = {"", 8, 1024, 1024, 1024, {length}, {4}, .pad = {3}, .extra = {-3}};
+        verify_conv_spec spec = conv_spec(&shape, VERIFY_CONV_FORWARD, GPUNN_F32, _i);
+        assert_ok(gpunn_conv(context, &spec.params, &spec.input, &spec.filter, &spec.output));
+    }
+    gpunn_context_destroy(context);
+    ck_assert_int_le(count, 12);
+}
+END_TEST
+
 void test_register(void)
 {
     test_add_gpu(common_layers, 6 * COUNT(layers));
     test_add_gpu(any_geometry_alignment_and_epilogue, 120);
     test_add_gpu(common_grouped_layers, 12 * COUNT(grouped_layers));
     test_add_gpu(any_grouped_layer, 90);
+    test_add_gpu(many_lengths_share_few_kernels, 2);
 }

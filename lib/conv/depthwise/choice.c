@@ -160,13 +160,9 @@ void gn_strip_rank(const gn_strip_choice *choice, gn_strip_choice best[GN_STRIP_
     best[place] = *choice;
 }
 
-gpunn_status gn_strip_pick(const gn_strip_choice best[GN_STRIP_VARIANTS], gn_plan *plan,
-                           const gn_strip_choice **choice)
+gpunn_status gn_strip_check(const gn_strip_choice *choice)
 {
-    while (plan->variants < GN_STRIP_VARIANTS && best[plan->variants].clocks > 0)
-        plan->variants++;
-    *choice = &best[GN_MIN(plan->variant, GN_STRIP_VARIANTS - 1)];
-    return plan->variant < plan->variants ? GPUNN_OK : gn_decline("no tile of it fits the card");
+    return choice->clocks > 0 ? GPUNN_OK : gn_decline("no tile of it fits the card");
 }
 
 gpunn_status gn_strip_plan(gpunn_context *context, const gn_problem *problem, const char *file,

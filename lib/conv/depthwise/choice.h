@@ -6,7 +6,7 @@
 #include "conv/depthwise/strip.h"
 
 enum {
-    GN_STRIP_VARIANTS = 6
+    GN_STRIP_VARIANTS = 5 /* in a ranking */
 };
 
 /* As `bounds` in strip.cuh. */
@@ -22,6 +22,8 @@ typedef struct gn_strip_shape {
     int threads, registers;
 
     /* The rest is for the kernels of strip.cuh. */
+    bool fitted;   /* the kernel may depend on the lengths of the axes */
+    bool walks;    /* its rows are not part of the kernel */
     bool adjacent; /* its columns are neighbours in memory */
     bool across;   /* neighbouring threads take neighbouring channels */
     bool staged;   /* the target passes through shared memory */
@@ -79,9 +81,8 @@ void gn_strip_keep_quicker(const gn_strip_choice *choice, gn_strip_choice *best)
 /* Keeps the quickest choice of each of the quickest families, in order. */
 void gn_strip_rank(const gn_strip_choice *choice, gn_strip_choice best[GN_STRIP_VARIANTS]);
 
-/* Finds the one that the variant names, or declines. */
-gpunn_status gn_strip_pick(const gn_strip_choice best[GN_STRIP_VARIANTS], gn_plan *plan,
-                           const gn_strip_choice **choice);
+/* Declines if a ranking has no choice in this place. */
+gpunn_status gn_strip_check(const gn_strip_choice *choice);
 
 /* Gets the kernel, which is built with `macros` and those that axes.cuh describes. */
 gpunn_status gn_strip_plan(gpunn_context *context, const gn_problem *problem, const char *file,

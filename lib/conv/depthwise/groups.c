@@ -331,8 +331,9 @@ static gpunn_status plan_groups(gpunn_context *context, const gn_problem *proble
         try_lengths(s, GN_COLUMNS + 1, 1, &quickest);
         gn_strip_rank(&quickest, best);
     }
-    const gn_strip_choice *choice = nullptr;
-    GN_TRY(gn_strip_pick(best, plan, &choice));
+    plan->variants = GN_COUNT(searches);
+    const gn_strip_choice *choice = &best[GN_MIN(plan->variant, GN_STRIP_VARIANTS - 1)];
+    GN_TRY(gn_strip_check(choice));
     return plan_choice(context, &searches[choice->family], *choice, plan);
 }
 

@@ -10,6 +10,7 @@ enum {
     MEMORY_LATENCY = 1800, /* clocks */
     BANKS = 32,
     MOST_ROWS = 16,
+    COMMON_THREADS = 128,
     MOST_THREADS = 256
 };
 
@@ -98,6 +99,8 @@ static double copy_instructions(const gn_strip_shape *shape, const gn_strip_box 
 /* The threads that copy a run together. Their accesses should fill cache lines. */
 static int team_of(const gn_strip_shape *shape, const gn_strip_box *box)
 {
+    if (!shape->fitted)
+        return box->runs > 1 ? GN_CONV_WARP : shape->threads;
     int best = shape->threads;
     for (int team = GN_CONV_WARP; team >= 4; team /= 2)
         if (copy_instructions(shape, box, team) < copy_instructions(shape, box, best) &&
@@ -172,7 +175,7 @@ static gn_strip_load load_of_tile(const search *s)
         copies +=
             copy_instructions(shape, target, team_of(shape, target)) * (shape->of_filter ? 1 : 1.4);
     return (gn_strip_load){
-        .instructions = turns * s->instructions + 50 + copies,
+        .instructions = turns * s->instructions + 90 + copies,
         .accesses = turns * accesses * shape->threads / GN_CONV_WARP + bytes / 64,
         .bytes = 0.7 * fmin(own[0] + own[1], bytes) + 0.3 * bytes,
         .latency = MEMORY_LATENCY + bytes / 40,
@@ -238,7 +241,8 @@ static void try_tile(search *s, int threads, int64_t groups, int64_t images, int
     launch->positions = (int)strips * launch->tile[GN_IMAGES];
     launch->lanes.value =
         gn_ceil_div(launch->positions, gn_ceil_div(launch->positions, threads / units));
-    shape->threads = (int)gn_round_up(units * launch->lanes.value, GN_CONV_WARP);
+    shape->threads =
+        shape->fitted ? (int)gn_round_up(units * launch->lanes.value, GN_CONV_WARP) : threads;
     double tiles = 1;
     for (int axis = 0; axis < GN_BOX_AXES; axis++)
         tiles *= (double)launch->tiles[axis].value;
@@ -300,6 +304,8 @@ static void try_sizes(search *s)
         {64, 64}, {128, 128}, {MOST_THREADS, 256}, {128, 256}, {128, 512}};
     for (size_t size = 0; size < GN_COUNT(sizes); size++) {
         int room = sizes[size][1];
+        if (!shape->fitted && sizes[size][0] != COMMON_THREADS)
+            continue;
         s->choice.family = 2 * (int)size + shape->staged;
         for (int columns = room; columns >= 16; columns /= 4) {
             if (columns < room && columns * shape->columns >= axis[GN_COLUMNS].target)
@@ -313,12 +319,13 @@ static void try_sizes(search *s)
     }
 }
 
-static int axes_with_several(const gn_divider *counts)
+/* A kernel that is not fitted is ready for several on every axis, if there are several at all. */
+static int axes_with_several(const gn_strip_shape *shape, const gn_divider *counts, int possible)
 {
     int axes = 0;
     for (int axis = 0; axis < GN_PLANE_BOX_AXES; axis++)
         axes |= (counts[axis].value > 1) << axis;
-    return axes;
+    return shape->fitted || axes == 0 ? axes : possible;
 }
 
 static gpunn_status plan_choice(gpunn_context *context, const gn_problem *problem,
@@ -340,14 +347,17 @@ static gpunn_status plan_choice(gpunn_context *context, const gn_problem *proble
     bool dense =
         (shape->taps[GN_COLUMNS] == 1 || conv->filter.axis[GN_COLUMNS] == 1) &&
         (shape->taps[GN_ROWS] == 1 || conv->filter.axis[GN_ROWS] == shape->taps[GN_COLUMNS]);
+    int all = (1 << GN_PLANE_BOX_AXES) - 1 - (gn_strip_is_flat(conv) << (GN_DEPTH + 1));
+    int outer = all & ~(1 << (GN_COLUMNS + 1));
     char macros[256];
     snprintf(macros, sizeof macros,
              "MEMBERS=%d TILED=%d STAGED=%d SOURCE_RUNS=%d SOURCE_TEAM=%d TARGET_RUNS=%d "
              "TARGET_TEAM=%d DENSE_FILTER=%d",
-             (int)conv->target_channels, axes_with_several(launch->tiles), shape->staged,
-             axes_with_several(launch->source_box.count), team_of(shape, &launch->source_box),
-             axes_with_several(launch->target_box.count), team_of(shape, &launch->target_box),
-             dense);
+             (int)conv->target_channels, axes_with_several(shape, launch->tiles, all),
+             shape->staged, axes_with_several(shape, launch->source_box.count, outer),
+             team_of(shape, &launch->source_box),
+             shape->staged ? axes_with_several(shape, launch->target_box.count, outer) : 0,
+             shape->staged ? team_of(shape, &launch->target_box) : 1, dense);
     return gn_strip_plan_shape(context, problem, "conv/depthwise/planes.cu", macros, &choice, plan);
 }
 
@@ -359,7 +369,7 @@ static gpunn_status plan_planes(gpunn_context *context, const gn_problem *proble
                 .problem = problem,
                 .source = view_of(&conv, true),
                 .target = view_of(&conv, false)};
-    GN_TRY(gn_strip_start(problem, &conv, &s.choice));
+    GN_TRY(gn_strip_start(problem, &conv, plan, &s.choice));
     if ((s.source.stride[GN_COLUMNS + 1] != 1 && s.source.length[GN_COLUMNS + 1] > 1) ||
         (s.target.stride[GN_COLUMNS + 1] != 1 && s.target.length[GN_COLUMNS + 1] > 1))
         return gn_decline("its last axis is not dense");
@@ -382,8 +392,8 @@ static gpunn_status plan_planes(gpunn_context *context, const gn_problem *proble
             try_sizes(&s);
         }
     }
-    const gn_strip_choice *choice = nullptr;
-    GN_TRY(gn_strip_pick(s.best, plan, &choice));
+    const gn_strip_choice *choice = gn_strip_pick(s.best, plan);
+    GN_TRY(gn_strip_check(choice));
     return plan_choice(context, problem, *choice, plan);
 }
 

@@ -54,7 +54,8 @@ static void find_packs(const gn_problem *problem, int operand, const gn_conv_str
     shape->most_lane_channels = GN_MIN(shape->most_lane_channels, groups);
 }
 
-gpunn_status gn_strip_start(const gn_problem *problem, const gn_conv *conv, gn_strip_choice *choice)
+gpunn_status gn_strip_start(const gn_problem *problem, const gn_conv *conv, gn_plan *plan,
+                            gn_strip_choice *choice)
 {
     GN_TRY(gn_strip_start_axes(problem, conv, MOST_TAPS, choice));
     if (GN_MIN(conv->source_channels, conv->target_channels) > MOST_CHANNELS)
@@ -67,6 +68,8 @@ gpunn_status gn_strip_start(const gn_problem *problem, const gn_conv *conv, gn_s
             return gn_decline("an axis of the data gradient has both a stride and a dilation");
 
     gn_strip_shape *shape = &choice->shape;
+    plan->variants = 1 + GN_STRIP_VARIANTS;
+    shape->fitted = plan->variant > 0;
     shape->lag = GN_MAX(shape->taps[GN_ROWS] - 1 - shape->phase[GN_ROWS], 0) / shape->down[GN_ROWS];
     shape->slots = GN_MAX(shape->lag + shape->phase[GN_ROWS] + 1, shape->up[GN_ROWS]);
 
@@ -118,21 +121,32 @@ int gn_strip_span(const gn_strip_shape *shape, int axis, int length)
     return GN_MAX(last, 0) / shape->up[axis] + 1;
 }
 
-static gn_strip_bounds bounds_of(const gn_strip_choice *choice, int axis, int length)
+/* The first target of the last strip, or the farthest that it could be for any length of strips. */
+static int64_t last_start(const gn_strip_choice *choice, int axis, int length, int pack)
 {
     const gn_strip_axis *along = &choice->launch.axis[axis];
     int64_t step = along->dilation;
-    int64_t start = (along->target - 1) / (length * step) * length * step + step - 1;
-    start = GN_MIN(start, along->target - 1);
-    int64_t farthest = start / choice->shape.up[axis] * choice->shape.down[axis] + along->first;
+    if (!choice->shape.fitted)
+        return along->target - pack;
+    return GN_MIN((along->target - 1) / (length * step) * length * step + step - 1,
+                  along->target - 1);
+}
+
+static gn_strip_bounds bounds_of(const gn_strip_choice *choice, int axis, int length, int pack)
+{
+    const gn_strip_shape *shape = &choice->shape;
+    const gn_strip_axis *along = &choice->launch.axis[axis];
+    int64_t start = last_start(choice, axis, length, pack);
+    int64_t farthest = start / shape->up[axis] * shape->down[axis] + along->first;
+    int span = gn_strip_span(shape, axis, length);
     const int64_t distances[] = {-farthest, -along->first, along->source - farthest,
                                  along->source - along->first};
     int found[4];
     for (int i = 0; i < 4; i++)
-        found[i] = (int)GN_MIN(gn_ceil_div(GN_MAX(distances[i], 0), step),
-                               gn_strip_span(&choice->shape, axis, length));
-    return (gn_strip_bounds){found[0], found[1], found[2], found[3],
-                             (int)GN_MIN(gn_ceil_div(along->target - start, step), length)};
+        found[i] = (int)GN_MIN(gn_ceil_div(GN_MAX(distances[i], 0), along->dilation), span);
+    return (gn_strip_bounds){
+        shape->fitted ? found[0] : 0, found[1], found[2], shape->fitted ? found[3] : span,
+        (int)GN_MIN(gn_ceil_div(along->target - start, along->dilation), length)};
 }
 
 /* The pairs of a target and a tap, on one axis of a strip, whose source may exist. */
@@ -160,15 +174,16 @@ bool gn_strip_complete(gn_strip_choice *choice)
     int up = shape->up[GN_COLUMNS];
     int down = shape->down[GN_COLUMNS];
     shape->span = gn_strip_span(shape, GN_COLUMNS, shape->columns);
-    shape->bounds[GN_COLUMNS] = bounds_of(choice, GN_COLUMNS, shape->columns);
+    shape->target_pack = lowest_bit(shape->most_target_pack | shape->columns);
+    shape->bounds[GN_COLUMNS] = bounds_of(choice, GN_COLUMNS, shape->columns, shape->target_pack);
     if (shape->rows > 0) {
         shape->height = gn_strip_span(shape, GN_ROWS, shape->rows);
-        shape->bounds[GN_ROWS] = bounds_of(choice, GN_ROWS, shape->rows);
+        shape->bounds[GN_ROWS] = bounds_of(choice, GN_ROWS, shape->rows, 1);
         if (straight_products(shape) > MOST_PRODUCTS)
             return false;
     }
     shape->source_pack = lowest_bit(shape->most_source_pack | shape->columns / up * down);
-    shape->target_pack = lowest_bit(shape->most_target_pack | shape->columns);
+
     shape->source_skew = choice->launch.axis[GN_COLUMNS].first & (shape->source_pack - 1);
     shape->source_pieces = (int)gn_ceil_div(shape->source_skew + shape->span, shape->source_pack);
     shape->target_pieces = shape->columns / shape->target_pack;
@@ -188,8 +203,25 @@ int64_t gn_strip_cut(gn_strip_launch *launch, int axis, int length)
     return gn_ceil_div(along->target, length * along->residues.value) * along->residues.value;
 }
 
+/* The few lengths for kernels that serve every image size. 7 divides the most common sizes, and 10
+ * columns spread pairs of 16 bits over the banks. */
+static int next_common_length(const gn_strip_choice *choice, int axis, int length)
+{
+    static const int lengths[] = {1, 2, 4, 5, 7, 8, 10};
+    const gn_strip_axis *along = &choice->launch.axis[axis];
+    int64_t all = gn_ceil_div(along->target, along->dilation);
+    for (size_t i = 0; i < GN_COUNT(lengths) && length < all; i++) {
+        int next = (int)gn_round_up(lengths[i], choice->shape.up[axis]);
+        if (next > length)
+            return next;
+    }
+    return 0;
+}
+
 int gn_strip_next_length(const gn_strip_choice *choice, int axis, int length)
 {
+    if (!choice->shape.fitted && (axis == GN_COLUMNS || !choice->shape.walks))
+        return next_common_length(choice, axis, length);
     const gn_strip_axis *along = &choice->launch.axis[axis];
     int64_t all = gn_ceil_div(along->target, along->dilation);
     int up = choice->shape.up[axis];
@@ -235,12 +267,12 @@ static double straight_instructions(const gn_strip_shape *shape)
     int lines = rows->end - rows->first;
     int unsure_lines = lines - GN_MAX(rows->end_sure - rows->first_sure, 0);
     double layer = straight_products(shape) * words_of(shape) +
-                   lines * (pieces + unsure + used * widening + 2) + unsure_lines * (pieces + 3);
+                   lines * (pieces + unsure + used * widening + 5) + unsure_lines * (pieces + 6);
     double target = shape->target_pieces + 2 +
                     shape->columns * widening *
                         (shape->of_filter || shape->target_pack * widening == 1 ? 1 : 0.5);
     if (shape->of_filter || shape->all_layers == 1)
-        return layer + shape->rows * target + 60;
+        return layer + shape->rows * target + 80;
     layer += 25 + 2 * shape->taps[GN_ROWS] * shape->taps[GN_COLUMNS] * shape->lane_channels;
     return layer * shape->all_layers +
            shape->rows * (target + 0.5 * shape->columns * shape->lane_channels) + 60;
@@ -278,15 +310,18 @@ static int fixed_step(const gn_conv *conv, const gn_conv_strides *strides, int64
     return fixed && step < 1 << 14 ? (int)step : 0;
 }
 
+bool gn_strip_is_flat(const gn_conv *conv)
+{
+    const gn_conv_axis *depth = &conv->axis[GN_DEPTH];
+    return depth->source == 1 && depth->target == 1 && depth->filter == 1 && depth->pad == 0;
+}
+
 gpunn_status gn_strip_plan_shape(gpunn_context *context, const gn_problem *problem,
                                  const char *file, const char *macros,
                                  const gn_strip_choice *choice, gn_plan *plan)
 {
     const gn_strip_shape *shape = &choice->shape;
     const gn_conv *conv = &choice->launch.base.conv;
-    const gn_strip_axis *depth = &choice->launch.axis[GN_DEPTH];
-    bool flat = depth->source == 1 && depth->target == 1 && shape->taps[GN_DEPTH] == 1 &&
-                conv->axis[GN_DEPTH].pad == 0;
     char all[640];
     snprintf(all, sizeof all,
              "%s ROWS=%d COLUMNS=%d LANE_CHANNELS=%d ALL_LAYERS=%d AHEAD=%d SOURCE_PACK=%d"
@@ -294,7 +329,8 @@ gpunn_status gn_strip_plan_shape(gpunn_context *context, const gn_problem *probl
              macros, shape->rows, shape->columns, shape->lane_channels, shape->all_layers,
              shape->ahead, shape->source_pack, shape->source_skew, shape->target_pack,
              fixed_step(conv, &conv->source, conv->source_channels),
-             fixed_step(conv, &conv->target, conv->target_channels), shape->across, flat);
+             fixed_step(conv, &conv->target, conv->target_channels), shape->across,
+             gn_strip_is_flat(conv));
     for (int axis = shape->rows > 0 ? GN_ROWS : GN_COLUMNS; axis < GN_CONV_AXES; axis++) {
         const gn_strip_bounds *bounds = &shape->bounds[axis];
         gn_append(all, sizeof all, " %s_BOUNDS=%d,%d,%d,%d,%d", axis == GN_ROWS ? "ROW" : "COLUMN",

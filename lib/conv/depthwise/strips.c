@@ -151,7 +151,7 @@ static void try_width(const gn_device *device, const gn_problem *problem, gn_str
 
     shape->layers = 1;
     choice.launch.parts = gn_divider_of(shape->of_filter ? shape->all_layers : 1);
-    while ((shape->rows = gn_strip_next_length(&choice, GN_ROWS, shape->rows)) &&
+    while (shape->fitted && (shape->rows = gn_strip_next_length(&choice, GN_ROWS, shape->rows)) &&
            shape->rows <= MOST_ROWS) {
         shape->ahead = gn_strip_span(shape, GN_ROWS, shape->rows);
         try_strip(device, problem, choice, best);
@@ -232,17 +232,18 @@ static gpunn_status plan_strips(gpunn_context *context, const gn_problem *proble
         gn_strip_walk_images(&conv);
     gn_strip_choice choice;
     gn_strip_choice best[GN_STRIP_VARIANTS] = {};
-    GN_TRY(gn_strip_start(problem, &conv, &choice));
+    GN_TRY(gn_strip_start(problem, &conv, plan, &choice));
 
     gn_strip_shape *shape = &choice.shape;
     shape->across = across;
+    shape->walks = true;
     shape->threads = count_threads(&conv, across);
     for (shape->lane_channels = 1; shape->lane_channels <= shape->most_lane_channels;
          shape->lane_channels *= 2)
         while ((shape->columns = gn_strip_next_length(&choice, GN_COLUMNS, shape->columns)))
             try_width(&context->device, problem, choice, best);
-    const gn_strip_choice *chosen = nullptr;
-    GN_TRY(gn_strip_pick(best, plan, &chosen));
+    const gn_strip_choice *chosen = gn_strip_pick(best, plan);
+    GN_TRY(gn_strip_check(chosen));
     return plan_choice(context, problem, chosen, plan);
 }
 
