@@ -44,29 +44,12 @@ START_TEST(too_small_a_workspace_is_named)
 }
 END_TEST
 
-static gpunn_status (*plain_call)(gpunn_context *, const verify_job *, const gpunn_tensor *);
-
-static gpunn_status call_by_graph(gpunn_context *context, const verify_job *job,
-                                  const gpunn_tensor *operands)
-{
-    gpunn_graph *graph = NULL;
-    assert_ok(gpunn_graph_begin(context));
-    gpunn_status status = plain_call(context, job, operands);
-    assert_ok(gpunn_graph_end(context, &graph));
-    assert_ok(gpunn_graph_launch(context, graph));
-    assert_ok(gpunn_context_synchronize(context));
-    gpunn_graph_destroy(graph);
-    return status;
-}
-
-static verify_job *recorded_job(verify_fft_kind kind, gpunn_type type, int64_t length)
+static verify_job *images(verify_fft_kind kind, gpunn_type type, int64_t length)
 {
     verify_fft_spec spec =
         verify_fft_dense(kind, type, 3, (const int64_t[]){31, 10, length}, 2, NULL);
     verify_job *job = NULL;
     assert_ok(verify_fft_create(test_context(NULL), &spec, &job));
-    plain_call = job->call;
-    job->call = call_by_graph;
     return job;
 }
 
@@ -75,11 +58,10 @@ static void record_first_calls(verify_fft_kind kind, gpunn_type type, size_t lim
     static const int64_t lengths[] = {64, 61, 2 * 127, 127 * 127};
     gpunn_context *context = capped_context(limit, "cufft");
     for (int index = 0; index < COUNT(lengths); index++) {
-        verify_job *job = recorded_job(kind, type, lengths[index]);
+        verify_job *job = images(kind, type, lengths[index]);
         char text[32];
         snprintf(text, sizeof text, "length %d", (int)lengths[index]);
-        test_job(context, job, text);
-        job->call = plain_call;
+        test_job_in_graph(context, job, text);
         test_job(context, job, text);
         verify_job_destroy(job);
     }
@@ -103,19 +85,17 @@ END_TEST
 START_TEST(a_large_prime_is_recorded_once_planned)
 {
     gpunn_context *context = capped_context(0, "cufft");
-    verify_job *job = recorded_job(KIND, TYPE, 521);
+    verify_job *job = images(KIND, TYPE, 521);
     const gpunn_tensor operands[] = {job->operand[0].device, job->operand[1].device};
     gpunn_graph *graph = NULL;
     assert_ok(gpunn_graph_begin(context));
-    assert_fails(plain_call(context, job, operands), GPUNN_ERROR_UNSUPPORTED, "plan it ahead");
+    assert_fails(job->call(context, job, operands), GPUNN_ERROR_UNSUPPORTED, "plan it ahead");
     assert_ok(gpunn_graph_end(context, &graph));
     gpunn_graph_destroy(graph);
 
-    job->call = plain_call;
     test_job(context, job, "before recording");
-    job->call = call_by_graph;
-    test_job(context, job, "recorded");
-    test_job(test_context("by-axes"), job, "recorded without planning");
+    test_job_in_graph(context, job, "recorded");
+    test_job_in_graph(test_context("by-axes"), job, "recorded without planning");
     verify_job_destroy(job);
     gpunn_context_destroy(context);
 }
