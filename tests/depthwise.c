@@ -1,11 +1,14 @@
 /* The corners of the GPU methods for depthwise layers and narrow groups. */
 #include "tests/conv_cases.h"
 #include "tests/scramble.h"
+#include "tests/variants.h"
+
+#include "conv/depthwise/methods.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define COUNT(array) ((int)GN_COUNT(array))
 
 static const conv_case layers[] = {
     {"3x3", 3, 40, 40, 40, {17, 16}, {3, 3}, .pad = {1, 1}},
@@ -146,6 +149,22 @@ START_TEST(any_grouped_layer)
 }
 END_TEST
 
+/* All but the first variant of the depthwise methods are fitted to the image's edges. */
+START_TEST(every_variant)
+{
+    static const gn_method *const methods[] = {&gn_conv_planes, &gn_conv_strips};
+    uint64_t seed = (uint64_t)_i + 2000;
+    bool last = _i / 3 % 2;
+    conv_case shape = _i < 6 ? layers[3] : random_layer(&seed, _i % 3);
+    verify_conv_spec spec = conv_spec(&shape, _i % 3, conv_types[draw(&seed, 4)], last);
+    verify_job *job = conv_job(&spec);
+    const gpunn_tensor *source = &job->operand[VERIFY_CONV_FIRST].host;
+    verify_set(source, verify_count(source) - 1, NAN);
+    test_every_variant(test_context(methods[last]->name), job, methods[last], "variants");
+    verify_job_destroy(job);
+}
+END_TEST
+
 START_TEST(many_lengths_share_few_kernels)
 {
     int count = 0;
@@ -167,5 +186,6 @@ void test_register(void)
     test_add_gpu(any_geometry_alignment_and_epilogue, 120);
     test_add_gpu(common_grouped_layers, 12 * COUNT(grouped_layers));
     test_add_gpu(any_grouped_layer, 90);
+    test_add_gpu(every_variant, 18);
     test_add_gpu(many_lengths_share_few_kernels, 2);
 }

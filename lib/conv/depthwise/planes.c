@@ -1,10 +1,10 @@
 /* Depthwise convolution through shared memory: the method for channels that come first. */
+#include "conv/depthwise/box.h"
 #include "conv/depthwise/methods.h"
 #include "conv/depthwise/shape.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     MEMORY_LATENCY = 1800, /* clocks */
@@ -14,105 +14,14 @@ enum {
     MOST_THREADS = 256
 };
 
-/* A tensor with the axes of a box. */
-typedef struct view {
-    int64_t length[GN_PLANE_BOX_AXES], stride[GN_PLANE_BOX_AXES];
-    int order[GN_PLANE_BOX_AXES]; /* from the innermost axis */
-} view;
-
 typedef struct search {
     const gn_device *device;
     const gn_problem *problem;
-    view source, target;
+    gn_strip_box_view source, target;
     int units;           /* of a group */
     double instructions; /* of a strip */
     gn_strip_choice choice, best[GN_STRIP_VARIANTS];
 } search;
-
-static int64_t spacing(const view *tensor, int axis)
-{
-    return tensor->length[axis] > 1 ? llabs(tensor->stride[axis]) : INT64_MAX;
-}
-
-static view view_of(const gn_conv *conv, bool is_source)
-{
-    const gn_conv_strides *strides = is_source ? &conv->source : &conv->target;
-    int64_t channels = is_source ? conv->source_channels : conv->target_channels;
-    view found = {
-        .length = {[GN_IMAGES] = conv->batch, [GN_PLANES] = conv->groups * channels},
-        .stride = {[GN_IMAGES] = strides->outer,
-                   [GN_PLANES] = channels > 1 ? strides->channel : strides->group},
-        .order = {GN_COLUMNS + 1, GN_ROWS + 1, GN_DEPTH + 1, GN_PLANES, GN_IMAGES},
-    };
-    for (int axis = 0; axis < GN_CONV_AXES; axis++) {
-        found.length[axis + 1] = is_source ? conv->axis[axis].source : conv->axis[axis].target;
-        found.stride[axis + 1] = strides->axis[axis];
-    }
-    for (int sorted = 2; sorted < GN_PLANE_BOX_AXES; sorted++) {
-        int axis = found.order[sorted];
-        int place = sorted;
-        for (; place > 1 && spacing(&found, found.order[place - 1]) > spacing(&found, axis);
-             place--)
-            found.order[place] = found.order[place - 1];
-        found.order[place] = axis;
-    }
-    return found;
-}
-
-/* Lays out a box from `start`, and returns where it ends. No two runs share a chunk. */
-static int64_t lay_out(const gn_strip_shape *shape, const view *tensor, const int64_t *extent,
-                       int64_t start, gn_strip_box *box)
-{
-    int chunk = GN_MAX_ALIGNMENT / shape->size;
-    int64_t size = 1;
-    bool dense = true;
-    *box =
-        (gn_strip_box){.start = (int)start, .runs = 1, .plane_stride = tensor->stride[GN_PLANES]};
-    for (int index = 0; index < GN_PLANE_BOX_AXES; index++) {
-        int axis = tensor->order[index];
-        int64_t length = GN_MIN(extent[axis], tensor->length[axis]);
-        dense &= length == 1 || tensor->stride[axis] == size;
-        int64_t pitch = dense ? size : size + chunk - 1;
-        pitch += dense ? 0 : (tensor->stride[axis] - pitch) & (chunk - 1);
-        size += (length - 1) * pitch;
-        if (size > 1 << 20)
-            return size;
-        box->extent[axis] = (int)length;
-        box->limit[axis] = (int)tensor->length[axis];
-        box->pitch[axis] = (int)pitch;
-        box->count[axis].value = dense ? 1 : length;
-        box->runs *= dense ? 1 : (int)length;
-        box->inner = dense ? axis : box->inner;
-        box->run = dense ? (int)size : box->run;
-        dense &= length == tensor->length[axis];
-    }
-    return start + gn_round_up(size + chunk - 1, chunk);
-}
-
-/* The instructions that a thread spends on copying a box. */
-static double copy_instructions(const gn_strip_shape *shape, const gn_strip_box *box, int team)
-{
-    int64_t turns = gn_ceil_div((int64_t)box->run * shape->size, 4L * GN_MAX_ALIGNMENT * team);
-    return (double)(25 + gn_ceil_div(box->runs, shape->threads / team) * (35 + 20 * turns));
-}
-
-/* The threads that copy a run together. Their accesses should fill cache lines. */
-static int team_of(const gn_strip_shape *shape, const gn_strip_box *box)
-{
-    if (!shape->fitted)
-        return box->runs > 1 ? GN_CONV_WARP : shape->threads;
-    int best = shape->threads;
-    for (int team = GN_CONV_WARP; team >= 4; team /= 2)
-        if (copy_instructions(shape, box, team) < copy_instructions(shape, box, best) &&
-            (team >= 8 || box->run * shape->size <= 64))
-            best = team;
-    return best;
-}
-
-static double box_bytes(const gn_strip_shape *shape, const gn_strip_box *box)
-{
-    return box->runs * ((double)box->run * shape->size + 40);
-}
 
 /* The clocks of the first warp's access to a piece, whose width is `pack`. */
 static double bank_clocks(const search *s, const gn_strip_box *box, bool is_source, int pack)
@@ -166,14 +75,14 @@ static gn_strip_load load_of_tile(const search *s)
         own[0] *= source->limit[axis];
         own[1] *= target->limit[axis];
     }
-    double bytes = box_bytes(shape, source) + box_bytes(shape, target);
+    double bytes = gn_strip_box_bytes(shape, source) + gn_strip_box_bytes(shape, target);
     double row = target->extent[GN_COLUMNS + 1] * shape->size;
     if (!shape->staged && fmod(row, 32) != 0)
         bytes += own[1] * 32 / row;
-    double copies = copy_instructions(shape, source, team_of(shape, source));
+    double copies = gn_strip_box_instructions(shape, source, gn_strip_box_team(shape, source));
     if (shape->staged)
-        copies +=
-            copy_instructions(shape, target, team_of(shape, target)) * (shape->of_filter ? 1 : 1.4);
+        copies += gn_strip_box_instructions(shape, target, gn_strip_box_team(shape, target)) *
+                  (shape->of_filter ? 1 : 1.4);
     return (gn_strip_load){
         .instructions = turns * s->instructions + 90 + copies,
         .accesses = turns * accesses * shape->threads / GN_CONV_WARP + bytes / 64,
@@ -220,8 +129,8 @@ static bool lay_out_boxes(search *s)
         gn_round_up(source[GN_COLUMNS + 1] + shape->source_skew, shape->source_pack);
     source[GN_PLANES] *= launch->base.conv.source_channels;
     target[GN_PLANES] *= launch->base.conv.target_channels;
-    int64_t middle = lay_out(shape, &s->source, source, 0, &launch->source_box);
-    int64_t end = lay_out(shape, &s->target, target, middle, &launch->target_box);
+    int64_t middle = gn_strip_box_lay_out(shape, &s->source, source, 0, &launch->source_box);
+    int64_t end = gn_strip_box_lay_out(shape, &s->target, target, middle, &launch->target_box);
     int64_t table = (shape->threads + 1L) * shape->taps[GN_ROWS] * shape->taps[GN_COLUMNS] *
                     GN_MAX(shape->size, 4);
     choice->shared_memory =
@@ -355,9 +264,9 @@ static gpunn_status plan_choice(gpunn_context *context, const gn_problem *proble
              "TARGET_TEAM=%d DENSE_FILTER=%d",
              (int)conv->target_channels, axes_with_several(shape, launch->tiles, all),
              shape->staged, axes_with_several(shape, launch->source_box.count, outer),
-             team_of(shape, &launch->source_box),
+             gn_strip_box_team(shape, &launch->source_box),
              shape->staged ? axes_with_several(shape, launch->target_box.count, outer) : 0,
-             shape->staged ? team_of(shape, &launch->target_box) : 1, dense);
+             shape->staged ? gn_strip_box_team(shape, &launch->target_box) : 1, dense);
     return gn_strip_plan_shape(context, problem, "conv/depthwise/planes.cu", macros, &choice, plan);
 }
 
@@ -367,8 +276,8 @@ static gpunn_status plan_planes(gpunn_context *context, const gn_problem *proble
     gn_strip_walk_images(&conv);
     search s = {.device = &context->device,
                 .problem = problem,
-                .source = view_of(&conv, true),
-                .target = view_of(&conv, false)};
+                .source = gn_strip_box_view_of(&conv, true),
+                .target = gn_strip_box_view_of(&conv, false)};
     GN_TRY(gn_strip_start(problem, &conv, plan, &s.choice));
     if ((s.source.stride[GN_COLUMNS + 1] != 1 && s.source.length[GN_COLUMNS + 1] > 1) ||
         (s.target.stride[GN_COLUMNS + 1] != 1 && s.target.length[GN_COLUMNS + 1] > 1))
