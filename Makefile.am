@@ -50,6 +50,7 @@ include bin/bench/local.mk
 include bench/local.mk
 include verify/local.mk
 include tests/discover/local.mk
+include tests/stress/local.mk
 include tests/local.mk
 include bindings/local.mk
 include doc/local.mk
