@@ -29,13 +29,31 @@ enum {
     PASSES = 3
 };
 
-static void verify_dense(verify_job *job, const char *name, int pass, bool channels_last)
+static void verify_on(gpunn_context *context, verify_job *job, const char *name, int pass,
+                      bool channels_last)
 {
     char label[128];
     snprintf(label, sizeof label, "%s, %s, channels %s", name, verify_conv_operation(pass),
              channels_last ? "last" : "first");
-    test_job(test_context("dense"), job, label);
+    test_job(context, job, label);
     verify_job_destroy(job);
+}
+
+static void verify_dense(verify_job *job, const char *name, int pass, bool channels_last)
+{
+    verify_on(test_context("dense"), job, name, pass, channels_last);
+}
+
+/* With no room for parts, a filter gradient is one slice, which is long enough to be sampled. */
+static void verify_unsliced(verify_job *job, const char *name, bool channels_last)
+{
+    gpunn_options options = GPUNN_OPTIONS_INIT;
+    options.methods = "dense";
+    options.workspace_limit = 16 << 10;
+    gpunn_context *context = NULL;
+    assert_ok(gpunn_context_create(test_device(), &options, &context));
+    verify_on(context, job, name, VERIFY_CONV_FILTER_GRAD, channels_last);
+    gpunn_context_destroy(context);
 }
 
 /* The types take turns at the epilogue and at misaligned pointers. */
@@ -110,7 +128,10 @@ START_TEST(families)
     verify_job *job = conv_job(&spec);
     fill(&job->operand[VERIFY_CONV_FIRST].host, 1, !of_filter, family->a, family->parameter);
     fill(&job->operand[VERIFY_CONV_SECOND].host, 1, !of_filter, family->b, family->parameter);
-    verify_dense(job, family->name, pass, last);
+    if (of_filter && !taps)
+        verify_unsliced(job, family->name, last);
+    else
+        verify_dense(job, family->name, pass, last);
 }
 END_TEST
 
@@ -132,13 +153,14 @@ END_TEST
 /* The filter gradient takes its scales from a sample, which misses this value. */
 START_TEST(an_outlier_overflows_nothing)
 {
-    verify_conv_spec spec =
-        conv_spec(&cases[CASES - 1], VERIFY_CONV_FILTER_GRAD, GPUNN_F32, _i % 2);
+    verify_conv_spec spec = conv_spec(&(conv_case){"", 2, 32, 32, 1, {30, 30}, {3, 3}, .pad = {0}},
+                                      VERIFY_CONV_FILTER_GRAD, GPUNN_F32, _i % 2);
+    spec.params.beta = 0.5;
     verify_job *job = conv_job(&spec);
-    const gpunn_tensor *factor = &job->operand[VERIFY_CONV_FIRST + _i / 2].host;
-    for (int64_t at = 1234; at < verify_count(factor); at += 100003)
-        verify_set(factor, at, 3e3);
-    verify_dense(job, "outlier", spec.pass, _i % 2);
+    const gpunn_tensor *factor = &job->operand[VERIFY_CONV_FIRST + _i / 2 % 2].host;
+    for (int64_t at = 1234; at < verify_count(factor); at += 10007)
+        verify_set(factor, at, _i < 4 ? 3e3 : 1e25);
+    verify_unsliced(job, "outlier", _i % 2);
 }
 END_TEST
 
@@ -202,5 +224,5 @@ void test_register(void)
     test_add_gpu(many_sizes_share_few_kernels, PASSES);
     test_add_gpu(a_small_workspace_makes_slices, 2);
     test_add_gpu(one_tap_filters_round_once, 4);
-    test_add_gpu(an_outlier_overflows_nothing, 4);
+    test_add_gpu(an_outlier_overflows_nothing, 6);
 }

@@ -13,6 +13,16 @@ static const conv_case cases[] = {
     {"depthwise", 4, 32, 32, 32, {12, 12}, {3, 3}, .pad = {1, 1}},
     {"groups of 16", 2, 64, 64, 4, {8, 8}, {3, 3}, .pad = {1, 1}},
     {"groups of 20 and 24", 2, 80, 96, 4, {8, 8}, {3, 3}, .stride = {2, 2}, .pad = {1, 1}},
+    {"ragged depthwise", 3, 12, 12, 12, {19, 23}, {5, 5}, .stride = {2, 2}, .pad = {2, 2}},
+    {"dilated depthwise volume",
+     2,
+     6,
+     6,
+     6,
+     {4, 9, 11},
+     {3, 3, 3},
+     .dilation = {1, 2, 2},
+     .pad = {1, 2, 2}},
     {"grouped", 2, 32, 32, 8, {4, 6, 6}, {3, 3, 3}, .stride = {1, 2, 2}, .pad = {1, 1, 1}},
 };
 

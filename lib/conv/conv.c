@@ -8,8 +8,8 @@
 
 static const gn_method *const methods[] = {
     &gn_conv_im2col,    &gn_conv_direct,
-    &gn_conv_slices,    &gn_conv_pointwise,
-    &gn_conv_dense,     GN_CONV_THIN_METHODS GN_CONV_DEPTHWISE_METHODS &gn_conv_narrow,
+    &gn_conv_slices,    GN_CONV_THIN_METHODS &gn_conv_pointwise,
+    &gn_conv_dense,     GN_CONV_DEPTHWISE_METHODS &gn_conv_narrow,
     &gn_conv_cudnn,     &gn_conv_portable,
     &gn_conv_cudnn_any, NULL,
 };

@@ -15,6 +15,12 @@ DEVICE uint32_t load_shared(uint32_t address)
     return word;
 }
 
+// __syncthreads for warps that come to it from different places in the code.
+DEVICE void barrier_of_block()
+{
+    asm volatile("barrier.sync 1;" ::: "memory");
+}
+
 DEVICE void prefetch(const void *global)
 {
     asm volatile("prefetch.global.L1 [%0];" ::"l"(global));

@@ -22,7 +22,7 @@ enum {
     GN_DENSE_STAGING_PITCH = 36,
     GN_DENSE_STAGING_BYTES = GN_DENSE_WARPS * 16 * GN_DENSE_STAGING_PITCH * 4,
     GN_DENSE_BARRIER_BYTES = 1024,
-    GN_DENSE_LINE_BYTES = 4 << 10,   /* the filter gradient's facts about its channels */
+    GN_DENSE_LINE_BYTES = 8 << 10,   /* the filter gradient's facts about its channels */
     GN_DENSE_SURVEY_BYTES = 76 << 10 /* and its room to find them, in the empty ring */
 };
 
@@ -71,7 +71,8 @@ typedef struct gn_dense {
     int32_t stores_by_rows; /* neighbouring threads write neighbouring rows, else columns */
     int32_t stores_vectors;
     int32_t filter_lanes; /* the columns that a block of the filter's kernel takes */
-    float slack;          /* of kernel/split.cuh */
+
+    float slack; /* of kernel/split.cuh */
 
     /* For each group, phase and tile of columns: slabs in the order of use, and in f32 what the
      * guard knows of the columns. A slab is a chunk of one tap: for each 8 columns, 4 core

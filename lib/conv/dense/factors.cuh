@@ -2,12 +2,13 @@
 // the target's, which are the columns, and then the source's.
 //
 // A line's scale must be known before its first value is split, and a pass to find it would cost as
-// much as the product. So a block samples its slice, and leaves room for values 64 times as large.
-// The guard catches what overflows even so. A chunk with a line whose sample is sparse, uneven or
-// all integers is surveyed whole.
+// much as the product. So a block guesses from a sample of its slice, and learns the truth as it
+// goes. Real gradients have lines whose rare large values no sample shows, so the guess leaves room
+// above the largest of the whole chunk too. A chunk whose sample is all integers, or nearly empty,
+// is surveyed whole.
 #pragma once
 
-#include "conv/dense/items.cuh"
+#include "conv/dense/sums.cuh"
 #include "conv/dense/unit.cuh"
 
 constexpr int LINES = COLUMNS + ROWS;
@@ -79,10 +80,32 @@ struct target_factor : factor<TARGET_LAST> {
     }
 };
 
+// Magnitudes here are scaled.
 struct line_facts {
     alignas(16) f32 scale[LINES];
+    alignas(16) f32 expected[LINES]; // a value above this is noted in `reached`
+    f32 reached[LINES];              // so none is larger
     uint32_t flags[LINES];
     uint32_t small[LINES / 8]; // for each octet of lines, no fewer than any of them has
+    uint32_t guessed, rejected;
+
+    DEVICE void set(int line, uint32_t line_flags, int exponent, f32 bound)
+    {
+        flags[line] = line_flags;
+        scale[line] = power_of_two(exponent);
+        expected[line] = reached[line] = bound * scale[line];
+        if (line % 8 == 0)
+            small[line / 8] = 0;
+    }
+
+    // Replaces a guess by the scale for what the line has reached.
+    DEVICE void correct(int line)
+    {
+        f32 largest = reached[line] / scale[line];
+        line_survey survey = {__float_as_uint(largest), 2, 0, 1};
+        uint32_t all = flags[line] | (survey.flags(1) & LINE_PLAIN);
+        set(line, all, split_exponent(survey, survey.flags(1)), largest);
+    }
 
     // 2^32 over the scale, as in kernel/split.h.
     DEVICE f32 unscale(int line) const
@@ -90,19 +113,21 @@ struct line_facts {
         return __uint_as_float((uint32_t(2 * 127 + 32) << 23) - __float_as_uint(scale[line]));
     }
 
-    // A partner can reach 2^16 here, which is twice what the rule assumes.
-    DEVICE f32 need(const split_rule &rule, int line) const
+    // The rule is for partners of 2^15.
+    DEVICE line_guard guard(const split_rule &rule, int line) const
     {
-        return rule.needed({0, flags[line], 2 * small[line / 8], 0});
+        return {
+            rule.needed({0, flags[line] & LINE_PLAIN, reached[line] == 0 ? 0 : small[line / 8], 0}),
+            reached[line] * 0x1p-15F};
     }
 };
 
 struct line_surveyor {
-    static constexpr int SAMPLE = 128; // in runs of 8, and in units of 4 runs
-    static constexpr int SAMPLED_TOP = 9;
+    static constexpr int SAMPLE = 128;                    // in runs of 8, and in units of 4 runs
+    static constexpr int ABOVE_LINE = 5, ABOVE_CHUNK = 3; // the room, in powers of two
 
     line_survey survey[LINES];
-    uint32_t weakest[LINES]; // the least of the sampled units' largest
+
     bool settled[LINES / CHUNK];
     f32 turned[BLOCK_WARPS][32][CHUNK + 1];
 
@@ -129,7 +154,6 @@ struct line_surveyor {
         atomicAdd(&whole.nonzeros, seen.nonzeros);
         atomicOr(&whole.bits, seen.bits);
         atomicOr(&whole.fraction, seen.fraction);
-        atomicMin(&weakest[first_line + lane], seen.largest);
     }
 
     // The warps take turns at units, and `at` carries the turn from one factor to the next.
@@ -165,15 +189,14 @@ struct line_surveyor {
         number_range positions = {item.begin, item.end};
         int line = threadIdx.x;
         bool has_line = line < COLUMNS + item.chunks * CHUNK;
-        bool is_padding =
-            line < COLUMNS ? line >= target.channels : line - COLUMNS >= source.channels;
         bool sampled = false;
+        int chunk_exponent = 0;
 #pragma unroll 1
         for (bool sampling = positions.length() > 2 * SAMPLE;; sampling = false) {
             if (has_line && !sampled) {
                 survey[line] = {};
-                weakest[line] = ~0U;
-                settled[line / CHUNK] = false;
+                if (line % CHUNK == 0)
+                    settled[line / CHUNK] = false;
             }
             __syncthreads();
             int at = threadIdx.x / 32 * 32;
@@ -183,22 +206,34 @@ struct line_surveyor {
             if (!sampling)
                 break;
             if (has_line) {
-                const line_survey &seen = survey[line];
-                sampled =
-                    __all_sync(~0U, is_padding || (seen.fraction && seen.exponent() > -100 &&
-                                                   seen.exponent() <= 40 &&
-                                                   weakest[line] + (4 << 23) >= seen.largest));
-                settled[line / CHUNK] = sampled;
+                chunk_exponent = __reduce_max_sync(~0U, survey[line].exponent());
+                bool is_padding = line < COLUMNS && (line & -CHUNK) >= target.channels;
+                sampled = is_padding ||
+                          (__any_sync(~0U, survey[line].fraction && survey[line].nonzeros > 1) &&
+                           chunk_exponent > -100 && chunk_exponent <= 40);
+                if (line % CHUNK == 0)
+                    settled[line / CHUNK] = sampled;
             }
             if (__syncthreads_and(sampled || !has_line))
                 break;
         }
-        if (has_line) {
-            uint32_t flags = facts.flags[line] = survey[line].flags(1);
-            facts.scale[line] = power_of_two(split_exponent(survey[line], flags) -
-                                             (sampled ? 14 - SAMPLED_TOP : 0));
-            facts.small[line / 8] = 0;
-        }
+        bool guessed = __syncthreads_or(sampled);
+        if (line == 0)
+            facts.guessed = guessed, facts.rejected = 0;
+        if (!has_line)
+            return;
+
+        // A line of one value needs plain f32 only in a factor of such lines, as a permutation is.
+        line_survey seen = survey[line];
+        f32 largest = __uint_as_float(seen.largest);
+        seen.nonzeros = __reduce_max_sync(~0U, seen.nonzeros);
+        if (sampled)
+            facts.set(
+                line, LINE_FRACTION,
+                14 - max(max(seen.exponent() + ABOVE_LINE, chunk_exponent + ABOVE_CHUNK), -100),
+                2 * largest);
+        else
+            facts.set(line, seen.flags(1), split_exponent(seen, seen.flags(1)), largest);
     }
 };
 static_assert(sizeof(line_surveyor) <= GN_DENSE_SURVEY_BYTES, "the host gives this much");

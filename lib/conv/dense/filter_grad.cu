@@ -21,8 +21,15 @@ constexpr int NO_ENTRY = SPLIT ? 0 : 1 << 20;
 
 struct block_memory {
     alignas(GN_DENSE_BARRIER_BYTES) ring_barriers ring;
+    volatile int number;
     alignas(GN_DENSE_BARRIER_BYTES) line_facts lines;
     alignas(GN_DENSE_BARRIER_BYTES) staging_rows staging[GN_DENSE_WARPS];
+
+    // Read from memory, so that the compiler works it out each time and keeps no registers for it.
+    DEVICE filter_item item(const gn_dense &p) const
+    {
+        return {p, __shfl_sync(~0U, number, 0)};
+    }
 
     DEVICE char *target(const gn_dense &p, int slot)
     {
@@ -43,6 +50,13 @@ static_assert(sizeof(block_memory) <=
                   GN_DENSE_BARRIER_BYTES + GN_DENSE_LINE_BYTES + GN_DENSE_STAGING_BYTES,
               "the host gives this much");
 
+// The same number, but not known to be the same in every lane. Where ptxas knows that of an
+// address, it spends a dozen instructions on merging each atomic.
+DEVICE int by_lane(int number)
+{
+    return number + int(threadIdx.y);
+}
+
 // Moves a unit to the slot, with octet i at place(i). It loads before it waits for room.
 template <class Factor, class Place>
 DEVICE void move(const Factor &factor, int chunk, spot where, const ring_cursor<true> &slot,
@@ -60,13 +74,24 @@ DEVICE void move(const Factor &factor, int chunk, spot where, const ring_cursor<
     for (int i = 0; i < 4; i++) {
         if constexpr (SPLIT) {
             int line = Factor::FIRST_LINE + chunk * CHUNK + 8 * unit.quarter(i);
-            auto scales = *reinterpret_cast<const pack<pack<f32, 4>, 2> *>(&lines.scale[line]);
+            using eight = pack<pack<f32, 4>, 2>;
+            auto scales = *reinterpret_cast<const eight *>(&lines.scale[line]);
+            auto expected = *reinterpret_cast<const eight *>(&lines.expected[line]);
             f32 scaled[8];
             least_survey least;
+            bool surprises = false;
 #pragma unroll
             for (int j = 0; j < 8; j++) {
                 scaled[j] = unit.part[i].value[j] * scales.item[j / 4].item[j % 4];
-                least.add(unit.part[i].value[j], scales.item[j / 4].item[j % 4]);
+                surprises |= least.add(unit.part[i].value[j], scales.item[j / 4].item[j % 4]) >
+                             expected.item[j / 4].item[j % 4];
+            }
+            if (surprises) {
+#pragma unroll
+                for (int j = 0; j < 8; j++)
+                    atomicMax(reinterpret_cast<uint32_t *>(&lines.reached[by_lane(line) + j]),
+                              __float_as_uint(__fmul_ru(fabsf(unit.part[i].value[j]),
+                                                        scales.item[j / 4].item[j % 4])));
             }
             split_store(scaled, 1, place(i), lo_offset);
             if (least.is_small(split_rule(factor.p.slack, 1)))
@@ -78,12 +103,12 @@ DEVICE void move(const Factor &factor, int chunk, spot where, const ring_cursor<
 }
 
 // The warps take turns at units, through slot after slot.
-DEVICE void feed(const gn_dense &p, block_memory &memory, int turn)
+DEVICE void feed(const gn_dense &p, block_memory &memory, ring_cursor<true> &slot, int turn)
 {
-    filter_item item(p, blockIdx.x);
+    filter_item item = memory.item(p);
     target_factor target(p, item);
     source_factor source(p, item);
-    ring_cursor<true> slot = {memory.ring, p.patch_slots};
+
     int lane = threadIdx.x % 32;
     int at = turn * 32;
     auto each_unit = [&](int chunks, int length, auto visit) {
@@ -130,9 +155,9 @@ DEVICE void feed(const gn_dense &p, block_memory &memory, int turn)
     }
 }
 
-DEVICE void sum(const gn_dense &p, block_memory &memory, tile_sums &total)
+DEVICE void sum(const gn_dense &p, block_memory &memory, ring_cursor<false> &slot, tile_sums &total)
 {
-    filter_item item(p, blockIdx.x);
+    filter_item item = memory.item(p);
     int lane = threadIdx.x % 32;
     int row_at[BLOCKS];
 #pragma unroll
@@ -147,7 +172,6 @@ DEVICE void sum(const gn_dense &p, block_memory &memory, tile_sums &total)
         ~0U, item.chunks * int(p.tile_taps.value) * CHUNK - int(threadIdx.x / 128 * 64), 0);
     uint32_t zeros = shared_address(memory.target(p, p.patch_slots));
 
-    ring_cursor<false> slot = {memory.ring, p.patch_slots};
 #pragma unroll 1
     for (int left = item.end - item.begin; left > 0; left -= p.span, slot.pass_on()) {
         slot.wait();
@@ -201,51 +225,76 @@ DEVICE void sum(const gn_dense &p, block_memory &memory, tile_sums &total)
 
 // Gives the sums their true scale too.
 DEVICE rejection judge(const gn_dense &p, const filter_item &item, const line_facts &lines,
-                       f32 *columns, tile_sums &total)
+                       f32 *room, tile_sums &total)
 {
     split_rule rule(p.slack, SPLIT_SUM_SCALE);
+    auto *columns = reinterpret_cast<line_guard *>(room);
+    f32 *column_unscale = room + 2 * COLUMNS;
+    __syncwarp();
     for (int column = threadIdx.x % 32; column < COLUMNS; column += 32) {
-        columns[column] = lines.need(rule, column);
-        columns[COLUMNS + column] = lines.unscale(column);
+        columns[column] = lines.guard(rule, column);
+        column_unscale[column] = lines.unscale(column);
     }
     __syncwarp();
     uint32_t integers = integer_columns(lines.flags);
-    row_guard rows[BLOCKS][2];
+    line_guard rows[BLOCKS][2] = {};
     f32 unscale[BLOCKS][2];
 #pragma unroll
     for (int i = 0; i < 2 * BLOCKS; i++) {
         filter_item::row_key key =
             item.key(i / 2 * GN_DENSE_BLOCK + threadIdx.x / 32 * 16 + row_of_sum(2 * i));
         int line = COLUMNS + key.channel;
-        rows[i / 2][i % 2] = {
-            key.exists ? row_need(lines.need(rule, line), lines.flags[line], integers) : -0x1p100F,
-            1};
+        line_guard guard = lines.guard(rule, line);
+        if (key.exists)
+            rows[i / 2][i % 2] = {row_need(guard.need, lines.flags[line], integers), guard.weight};
         unscale[i / 2][i % 2] = lines.unscale(line);
     }
     rejection rejected;
-    rejected.judge<true>(total, rows, columns);
+    rejected.judge<true>(total, rows, [&](int column) { return columns[column]; });
     each_sum([&](int block, int i) {
-        total[block][i] *= unscale[block][i / 2 % 2] * columns[COLUMNS + column_of_sum(i)];
+        total[block][i] *= unscale[block][i / 2 % 2] * column_unscale[column_of_sum(i)];
     });
     return rejected;
 }
 
+// Every thread calls it after a pass. If guessed scales lost more sums than are quickly repaired,
+// it corrects the scales and asks for a second pass.
+DEVICE bool wants_second_pass(const gn_dense &p, block_memory &memory)
+{
+    line_facts &lines = memory.lines;
+    constexpr int FEW = 8;
+    barrier_of_block();
+    if (!lines.guessed || lines.rejected <= FEW)
+        return false;
+    if (int(threadIdx.x) < COLUMNS + memory.item(p).chunks * CHUNK)
+        lines.correct(threadIdx.x);
+    barrier_of_block();
+    return true;
+}
+
 DEVICE void multiply(const gn_dense &p, block_memory &memory)
 {
-    tile_sums total = {};
-    sum(p, memory, total);
-
-    // Found afresh, since the sums leave no registers for it.
-    int number = blockIdx.x;
-    asm volatile("" : "+r"(number));
-    filter_item item(p, number);
+    ring_cursor<false> slot = {memory.ring, p.patch_slots};
     staging_rows &staging = memory.staging[threadIdx.x / 32];
+    tile_sums total;
     rejection rejected;
-    if constexpr (SPLIT)
-        rejected = judge(p, item, memory.lines, &staging[0][0], total);
+    auto pass = [&] {
+        each_sum([&](int block, int i) { total[block][i] = 0; });
+        sum(p, memory, slot, total);
+        if constexpr (SPLIT)
+            rejected = judge(p, memory.item(p), memory.lines, &staging[0][0], total);
+    };
+    pass();
+    if constexpr (SPLIT) {
+        if (rejected.count > 0 && threadIdx.x % 32 == 0)
+            atomicAdd(&memory.lines.rejected, rejected.count);
+        if (wants_second_pass(p, memory))
+            pass();
+    }
+    filter_item item = memory.item(p);
     apply_alpha_and_bias(p, item, total);
     if constexpr (SPLIT)
-        rejected.publish(p, number, total);
+        rejected.publish(p, blockIdx.x, total);
     tile_store<filter_item>{p, item, staging}.run(total);
 }
 
@@ -256,6 +305,8 @@ extern "C" __global__ void __launch_bounds__(GN_DENSE_THREADS, 1)
     block_memory &memory = *reinterpret_cast<block_memory *>(shared);
     if (threadIdx.x < GN_DENSE_RING)
         memory.ring.init(GN_DENSE_WARPS, GN_DENSE_WARPS);
+    if (threadIdx.x == 0)
+        memory.number = blockIdx.x;
     follow_previous_kernel();
     if constexpr (SPLIT)
         reinterpret_cast<line_surveyor *>(memory.target(p, 0))
@@ -270,6 +321,11 @@ extern "C" __global__ void __launch_bounds__(GN_DENSE_THREADS, 1)
         multiply(p, memory);
     } else {
         set_register_count<72, false>();
-        feed(p, memory, turn);
+        ring_cursor<true> slot = {memory.ring, p.patch_slots};
+#pragma unroll 1
+        for (bool first = true, again = true; again; first = false) {
+            feed(p, memory, slot, turn);
+            again = SPLIT && first && wants_second_pass(p, memory);
+        }
     }
 }

@@ -256,13 +256,15 @@ struct multiplier {
             promote();
     }
 
-    // A row whose total is its largest entry has no other that counts. Sums of integers are
-    // integers. An entry with a small piece counts as a chunk of them.
+    // A row whose total is its largest entry has no other that counts. That needs plain f32 only
+    // among rows that are all so, as a permutation's are. Sums of integers are integers. An entry
+    // with a small piece counts as a chunk of them.
     DEVICE rejection judge(const f32 *columns) const
     {
-        uint32_t flags = own.total == 0                                   ? LINE_ZERO
-                         : own.total > own.largest && own.total < 0x1p60F ? 0
-                                                                          : LINE_PLAIN;
+        bool selects = !__any_sync(~0U, own.total > own.largest);
+        uint32_t flags = own.total == 0                    ? LINE_ZERO
+                         : !selects && own.total < 0x1p60F ? 0
+                                                           : LINE_PLAIN;
         flags |=
             (own.largest >= 0x1p11F ? LINE_LONG : 0) |
             (own.total != truncf(own.total) || own.largest != truncf(own.largest) ? LINE_FRACTION
@@ -278,12 +280,13 @@ struct multiplier {
         rejection rejected;
         if (__all_sync(~0U, quiet))
             return rejected;
-        row_guard rows[BLOCKS][2];
+        line_guard rows[BLOCKS][2];
 #pragma unroll
         for (int i = 0; i < 2 * BLOCKS; i++)
             rows[i / 2][i % 2] = {__shfl_sync(~0U, need, 8 * i + lane / 4),
                                   __shfl_sync(~0U, own.largest, 8 * i + lane / 4)};
-        rejected.judge<false>(total, rows, columns + COLUMNS);
+        rejected.judge<false>(total, rows,
+                              [&](int column) { return line_guard{columns[COLUMNS + column], 1}; });
         return rejected;
     }
 

@@ -28,8 +28,8 @@ DEVICE void multiply_16(f32 (&sum)[SUMS], const uint32_t (&a)[4], uint64_t b, bo
         TRANSPOSED ? wgmma_f16_transposed(sum, a, b, first) : wgmma_f16(sum, a, b, first);
 }
 
-// An output is sound if its magnitude reaches need + weight * (its column's need).
-struct row_guard {
+// An output is sound if its magnitude reaches the sum of each line's need times the other's weight.
+struct line_guard {
     f32 need, weight;
 };
 
@@ -58,15 +58,15 @@ struct rejection {
     int count = 0; // of the warp
 
     // With MAY_OVERFLOW, a piece can have become Inf.
-    template <bool MAY_OVERFLOW>
-    DEVICE void judge(const tile_sums &sums, const row_guard (&rows)[BLOCKS][2],
-                      const f32 *column_need)
+    template <bool MAY_OVERFLOW, class Columns>
+    DEVICE void judge(const tile_sums &sums, const line_guard (&rows)[BLOCKS][2], Columns columns)
     {
         each_sum([&](int block, int i) {
-            const row_guard &row = rows[block][i / 2 % 2];
+            const line_guard &row = rows[block][i / 2 % 2];
+            line_guard column = columns(column_of_sum(i));
             f32 size = fabsf(sums[block][i]);
             int bit = block * SUMS + i;
-            if (!(size >= fmaf(row.weight, column_need[column_of_sum(i)], row.need)) ||
+            if (!(size >= fmaf(row.weight, column.need, row.need * column.weight)) ||
                 (MAY_OVERFLOW && size > 0x1p127F))
                 word[bit / 32] |= 1U << bit % 32;
         });

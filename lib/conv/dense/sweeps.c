@@ -9,7 +9,7 @@ enum {
     LEAST_POSITIONS = 128, /* likewise, for the filter gradient's longer steps */
     MOST_SLABS =
         1 << 16, /* of one tile, so that the kernels divide in f32 and address in 32 bits */
-    MOST_SLACK = 4096
+    MOST_SLACK = 1 << 16
 };
 
 /* The width that costs least, counting for each tile as much as 32 columns more. */

@@ -121,9 +121,12 @@ template <bool LAST> struct feed_unit {
 struct least_survey {
     uint32_t below = ~0U; // its bits, less 1
 
-    DEVICE void add(f32 value, f32 scale)
+    // Returns the scaled magnitude.
+    DEVICE f32 add(f32 value, f32 scale)
     {
-        below = min(below, __float_as_uint(__fmul_ru(fabsf(value), scale)) - 1);
+        f32 size = __fmul_ru(fabsf(value), scale);
+        below = min(below, __float_as_uint(size) - 1);
+        return size;
     }
 
     DEVICE bool is_small(const split_rule &rule) const
