@@ -35,7 +35,7 @@ static void verify_variants(const verify_conv_spec *spec, const char *name)
 {
     verify_job *job = conv_job(spec);
     verify_set(&job->operand[VERIFY_CONV_FIRST].host, 40, NAN);
-    test_every_variant(job, name);
+    test_every_variant(test_context(NULL), job, NULL, name);
     verify_job_destroy(job);
 }
 

@@ -170,7 +170,7 @@ DEVICE void sum(const gn_dense &p, block_memory &memory, ring_cursor<false> &slo
     }
     int rows = __shfl_sync(
         ~0U, item.chunks * int(p.tile_taps.value) * CHUNK - int(threadIdx.x / 128 * 64), 0);
-    uint32_t zeros = shared_address(memory.target(p, p.patch_slots));
+    [[maybe_unused]] uint32_t zeros = shared_address(memory.target(p, p.patch_slots));
 
 #pragma unroll 1
     for (int left = item.end - item.begin; left > 0; left -= p.span, slot.pass_on()) {
@@ -323,9 +323,10 @@ extern "C" __global__ void __launch_bounds__(GN_DENSE_THREADS, 1)
         set_register_count<72, false>();
         ring_cursor<true> slot = {memory.ring, p.patch_slots};
 #pragma unroll 1
-        for (bool first = true, again = true; again; first = false) {
+        for (int pass = 0;; pass++) {
             feed(p, memory, slot, turn);
-            again = SPLIT && first && wants_second_pass(p, memory);
+            if (pass > 0 || !SPLIT || !wants_second_pass(p, memory))
+                break;
         }
     }
 }

@@ -207,7 +207,8 @@ struct multiplier {
             row_at[block] =
                 (entry_of(p, min(position, p.positions - 1)) - first) * ENTRY + lane / 16 * 16;
         }
-        int facts_at = (lane < 16 ? row_at[0] : row_at[BLOCKS - 1] - 16) + 2 * ENTRY_LO;
+        [[maybe_unused]] int facts_at =
+            (lane < 16 ? row_at[0] : row_at[BLOCKS - 1] - 16) + 2 * ENTRY_LO;
         int across = item.phase.inner(2);
         int steps = item.phase.inner_taps();
         int next_tap = p.axis[2].tap_pitch * ENTRY;
@@ -215,7 +216,7 @@ struct multiplier {
 
         tile_sums part = {};
         f32 unit[BLOCKS][2] = {};
-        auto promote = [&] {
+        [[maybe_unused]] auto promote = [&] {
             each_sum([&](int block, int i) {
                 total[block][i] = fmaf(part[block][i], unit[block][i / 2 % 2], total[block][i]);
             });
@@ -299,8 +300,9 @@ struct multiplier {
             {
                 forward_item item(p, number);
                 __syncwarp();
-                for (int i = 4 * lane; SPLIT && i < 3 * COLUMNS; i += 4 * 32)
-                    copy_async<16>(shared_address(columns + i), item.column_facts() + i);
+                if constexpr (SPLIT)
+                    for (int i = 4 * lane; i < 3 * COLUMNS; i += 4 * 32)
+                        copy_async<16>(shared_address(columns + i), item.column_facts() + i);
                 copies_commit();
                 sum(item);
             }
