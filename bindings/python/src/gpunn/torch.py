@@ -20,7 +20,7 @@ def _apply(function: Any, *arguments: Any) -> Tensor:
     """Records the function only where autograd is on, which in a backward pass is rare."""
     run = function.apply if torch.is_grad_enabled() else function.run
     if torch.compiler.is_compiling():  # which would trace the choice of stream
-        run = torch.compiler.disable(run)
+        run = torch.compiler.disable(run)  # type: ignore[no-untyped-call]
     result: Tensor = run(*arguments)
     return result
 
