@@ -1,16 +1,38 @@
 /* Every layer against its reference: random small problems, and shapes that reach each way in which
- * a GPU spreads the work. Then the gradients against finite differences. */
+ * a GPU spreads the work. */
 #include "tests/harness.h"
 #include "tests/layers_cases.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include "core/context.h"
+#include "core/plan_cache.h"
+#include "core/planner.h"
+#include "layers/sweep/design.h"
+
 #include <string.h>
 
 enum {
     CPU_PROBLEMS = 120, /* of each layer */
     GPU_PROBLEMS = 12
 };
+
+/* Puts each other variant that `measure` could choose in the place of the latest plan. */
+static void verify_variants(gpunn_context *context, const verify_job *job, const char *label)
+{
+    gn_cached_plan *entry = (gn_cached_plan *)context->latest;
+    gn_plan *first = entry->plan;
+    bool pushed = false;
+    assert_ok(gn_device_enter(&context->device, &pushed));
+    for (int variant = 1; variant < first->variants; variant++) {
+        char text[256];
+        assert_ok(gn_plan_create(context, &entry->problem, first->method, variant, &entry->plan));
+        assert_ok(gn_workspace_reserve(&context->device, entry->plan->workspace));
+        snprintf(text, sizeof text, "%s, variant %d (%s)", label, variant, entry->plan->detail);
+        test_job(context, job, text);
+        gn_plan_destroy(context, entry->plan);
+        entry->plan = first;
+    }
+    gn_device_leave(pushed);
+}
 
 static void verify(const verify_layer_spec *spec, const char *methods, int number)
 {
@@ -20,19 +42,19 @@ static void verify(const verify_layer_spec *spec, const char *methods, int numbe
     verify_job *job = NULL;
     assert_ok(verify_layer_create(test_context(NULL), spec, &job));
     test_job(test_context(methods), job, label);
+    verify_variants(test_context(methods), job, label);
     verify_job_destroy(job);
 }
 
-static verify_layer_spec numbered_problem(int layer, int number, bool plain)
+static verify_layer_spec numbered_problem(int layer, int number)
 {
-    return random_layer(layer, number % 2 || plain, plain,
-                        1000 * (uint64_t)layer + (uint64_t)number);
+    return random_layer(layer, number % 2, false, 1000 * (uint64_t)layer + (uint64_t)number);
 }
 
 START_TEST(random_problems_on_the_cpu)
 {
     for (int number = 0; number < CPU_PROBLEMS; number++) {
-        verify_layer_spec spec = numbered_problem(_i, number, false);
+        verify_layer_spec spec = numbered_problem(_i, number);
         verify(&spec, NULL, number);
     }
 }
@@ -40,7 +62,7 @@ END_TEST
 
 START_TEST(random_problem)
 {
-    verify_layer_spec spec = numbered_problem(_i / GPU_PROBLEMS, _i % GPU_PROBLEMS, false);
+    verify_layer_spec spec = numbered_problem(_i / GPU_PROBLEMS, _i % GPU_PROBLEMS);
     verify(&spec, NULL, _i % GPU_PROBLEMS);
     verify(&spec, "via-host", _i % GPU_PROBLEMS);
 }
@@ -155,119 +177,53 @@ START_TEST(wide_window)
 }
 END_TEST
 
-/* A layer in f64, with its forward and backward calls on the same operands. */
-typedef struct trial {
-    verify_layer_spec forward, backward;
-    verify_buffer operand[ROLE_COUNT], output;
-} trial;
-
-static double *values_of(const verify_buffer *buffer)
+static void check_grid(const gn_sweep_design *d, const gn_sweep_grid *grid, bool one_round)
 {
-    return buffer->host.data;
+    int64_t length = gn_sweep_count(&d->layout, true);
+    int64_t lines = gn_sweep_count(&d->layout, false);
+    int along_width = d->columns ? 1 : d->width;
+    ck_assert(grid->along * grid->across <= d->most_threads && (!one_round || grid->rounds == 1) &&
+              grid->splits * grid->rounds * grid->along * d->held >= length / along_width &&
+              grid->line_blocks * grid->across * (d->width / along_width) >= lines);
+    ck_assert(d->columns ||
+              (grid->along * grid->across % 32 == 0 && (grid->along <= 32 || grid->across == 1)));
+    ck_assert(d->ragged ? grid->along >= 2 * d->width
+                        : (d->columns ? lines : length) % d->width == 0);
 }
 
-static void download(verify_buffer *buffer)
+/* What the kernel assumes holds for any shape and card, which needs no GPU to see. */
+START_TEST(designs_cover_their_sweeps)
 {
-    if (buffer->context)
-        assert_ok(gpunn_memory_transfer(buffer->context, buffer->device_base, buffer->bytes,
-                                        buffer->host_base));
-}
-
-static void run(trial *t, bool backward)
-{
-    gpunn_tensor tensors[ROLE_COUNT];
-    for (int role = 0; role < ROLE_COUNT; role++)
-        tensors[role] = t->operand[role].device;
-    bool takes_output = t->backward.layer == VERIFY_SOFTMAX || t->backward.activation.from_output;
-    if (!backward || takes_output)
-        tensors[backward ? ROLE_INPUT : ROLE_RESULT] = t->output.device;
-    assert_ok(
-        verify_layer_call(test_context(NULL), backward ? &t->backward : &t->forward, tensors));
-}
-
-/* The sum of output * output_grad, with one operand moved by `step` in this direction. */
-static double loss_at(trial *t, int role, const verify_buffer *direction, double step)
-{
-    verify_buffer *moved = &t->operand[role];
-    size_t bytes = gpunn_tensor_bytes(&moved->host);
-    double *values = malloc(bytes);
-    ck_assert_ptr_nonnull(values);
-    for (size_t i = 0; i < bytes / sizeof *values; i++)
-        values[i] = values_of(moved)[i] + step * values_of(direction)[i];
-    assert_ok(gpunn_memory_transfer(moved->context, values, bytes, moved->device.data));
-    free(values);
-    run(t, false);
-    download(&t->output);
-    assert_ok(verify_buffer_upload(moved));
-    double loss = 0;
-    for (int64_t i = 0; i < verify_count(&t->output.host); i++)
-        loss += values_of(&t->output)[i] * (t->forward.layer == VERIFY_CROSS_ENTROPY
-                                                ? t->forward.softmax.alpha
-                                                : values_of(&t->operand[ROLE_OTHER])[i]);
-    return loss;
-}
-
-static void compare_slopes(trial *t, int role, int grad_role, int number)
-{
-    verify_buffer direction;
-    assert_ok(verify_buffer_create(test_context(NULL), &t->operand[role].host, 0, &direction));
-    verify_buffer_randomize(&direction, 99);
-    download(&t->operand[grad_role]);
-    double slope = 0;
-    double size = 1;
-    for (int64_t i = 0; i < verify_count(&direction.host); i++) {
-        slope += values_of(&t->operand[grad_role])[i] * values_of(&direction)[i];
-        size += fabs(values_of(&t->operand[grad_role])[i] * values_of(&direction)[i]);
+    uint64_t seed = (uint64_t)_i;
+    for (int number = 0; number < 2000; number++) {
+        gpunn_context context = {
+            .device = {.multiprocessors = 1 + draw(&seed, 150), .has_clusters = _i % 2}};
+        gn_program program = {.context = &context, .plan = &(gn_plan){.variant = _i / 2}};
+        int64_t shape[3];
+        for (int axis = 0; axis < 3; axis++)
+            shape[axis] = (int64_t)(1 + draw(&seed, 1 << draw(&seed, 13))) << draw(&seed, 4);
+        gn_view view = {gpunn_tensor_dense(NULL, GPUNN_F16 + draw(&seed, 4), 3, shape),
+                        .alignment = 16};
+        gn_sweep sweep = {.formula = draw(&seed, 3) ? SWEEP_NORM_GRAD : SWEEP_ADD,
+                          .space = view.tensor,
+                          .along = (unsigned)draw(&seed, 8)};
+        for (int slot = SLOT_OUT; slot <= SLOT_Z; slot++)
+            if (slot == SLOT_X || (slot == SLOT_OUT && sweep.formula == SWEEP_ADD) ||
+                (slot != SLOT_OUT2 && draw(&seed, 2)))
+                sweep.slot[slot] = view;
+        gn_sweep_layout layout;
+        gn_sweep_design d;
+        gn_sweep_lay_out(&sweep, &layout);
+        ck_assert(gn_sweep_design_make(&program, &layout, &d) && d.held >= 1 && d.held <= 16);
+        bool reduces = sweep_reduces(layout.kind);
+        bool at_once = reduces && !d.staged;
+        check_grid(&d, &d.grid, at_once ? sweep_applies(layout.kind) : !reduces && !d.columns);
+        if (d.staged)
+            check_grid(&d, &d.second_grid, !d.columns);
+        ck_assert(!at_once ||
+                  (d.pieces == 1 && d.grid.splits <= (d.clustered ? SWEEP_MOST_CLUSTER : 1)));
+        ck_assert(!d.clustered || (context.device.has_clusters && d.grid.across == 1));
     }
-    const double step = 1e-7;
-    double difference =
-        (loss_at(t, role, &direction, step) - loss_at(t, role, &direction, -step)) / (2 * step);
-    ck_assert_msg(fabs(difference - slope) < 1e-6 * size,
-                  "layer %d, problem %d, operand %d: the slope is %.10g, and the difference %.10g",
-                  t->forward.layer, number, role, slope, difference);
-    verify_buffer_destroy(&direction);
-}
-
-static void check_gradients(verify_layer layer, int number)
-{
-    trial t = {.backward = numbered_problem(layer, number, true)};
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        if (t.backward.tensor[role].type == 0)
-            continue;
-        verify_buffer *buffer = &t.operand[role];
-        assert_ok(verify_buffer_create(test_context(NULL), &t.backward.tensor[role], 0, buffer));
-        verify_buffer_randomize(buffer, (uint64_t)role);
-        for (int64_t i = 0; i < verify_count(&buffer->host); i++)
-            if (role == ROLE_VARIANCE || role == ROLE_INTEGERS)
-                verify_set(&buffer->host, i, role == ROLE_VARIANCE ? 1.5 : 0);
-        assert_ok(verify_buffer_upload(buffer));
-    }
-    bool is_loss = layer == VERIFY_CROSS_ENTROPY;
-    t.forward = t.backward;
-    t.forward.backward = false;
-    t.forward.tensor[ROLE_FIRST].type = t.forward.tensor[ROLE_SECOND].type = 0;
-    t.forward.tensor[ROLE_RESULT2].type = 0;
-    assert_ok(verify_buffer_create(
-        test_context(NULL), &t.backward.tensor[is_loss ? ROLE_RESULT : ROLE_OTHER], 0, &t.output));
-    run(&t, false);
-    run(&t, true);
-    static const int grads[][2] = {
-        {ROLE_SCALE, ROLE_SECOND}, {ROLE_BIAS, ROLE_FIRST}, {ROLE_RESIDUAL, ROLE_RESULT2}};
-    compare_slopes(&t, ROLE_INPUT, is_loss ? ROLE_RESULT2 : ROLE_RESULT, number);
-    for (size_t pair = 0; pair < sizeof grads / sizeof *grads; pair++)
-        if (t.operand[grads[pair][0]].context)
-            compare_slopes(&t, grads[pair][0], grads[pair][1], number);
-    for (int role = 0; role < ROLE_COUNT; role++)
-        verify_buffer_destroy(&t.operand[role]);
-    verify_buffer_destroy(&t.output);
-}
-
-START_TEST(gradients_agree_with_differences)
-{
-    verify_layer layer = _i == 0 ? VERIFY_ACTIVATE : VERIFY_DROPOUT + _i;
-    int count = strcmp(test_device(), "cpu") == 0 ? 42 : 2;
-    for (int number = 0; number < count; number++)
-        check_gradients(layer, number);
 }
 END_TEST
 
@@ -277,5 +233,5 @@ void test_register(void)
     test_add_devices(wide_window, 6);
     test_add(random_problems_on_the_cpu, LAYER_KINDS);
     test_add_gpu(random_problem, LAYER_KINDS * GPU_PROBLEMS);
-    test_add_devices(gradients_agree_with_differences, LAYER_KINDS - VERIFY_DROPOUT);
+    test_add(designs_cover_their_sweeps, 2 * GN_LAYER_VARIANTS);
 }

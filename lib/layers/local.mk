@@ -34,11 +34,13 @@ verify_sources += verify/layer.c verify/layer.h verify/layer_norm.c verify/layer
 	verify/layer_reference.h verify/layer_window.c
 bench_sources += bin/bench/layers.c
 
-test_programs += tests/layers tests/layers_calls
+test_programs += tests/layers tests/layers_calls tests/layers_grad
+tests_layers_grad_SOURCES = tests/layers_grad.c tests/layers_cases.h tests/scramble.h
+tests_layers_grad_LDADD = $(test_libs)
 tests_layers_calls_SOURCES = tests/layers_calls.c
 tests_layers_calls_LDADD = $(test_libs)
 tests_layers_SOURCES = tests/layers.c tests/layers_cases.h tests/scramble.h
-tests_layers_LDADD = $(test_libs)
+tests_layers_LDADD = $(internal_test_libs)
 test_scripts += tests/train.sh tests/outside/onnx.sh
 EXTRA_DIST += tests/outside/onnx_operators.py
 

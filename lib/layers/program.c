@@ -69,6 +69,7 @@ static gpunn_status plan_program(gpunn_context *context, const gn_problem *probl
 {
     gn_program *program = plan->state;
     *program = (gn_program){context, problem, plan, .on_cpu = plan->method->device == GN_CPU};
+    plan->variants = program->on_cpu ? 1 : GN_LAYER_VARIANTS;
     for (int index = 0; index < problem->operand_count; index++)
         program->wide |= problem->operand[index].type == GPUNN_F64;
     return ((const gn_layer *)problem->operation)->compose(program);

@@ -10,6 +10,15 @@ enum {
     GN_IN_WORKSPACE = -1
 };
 
+/* The variants of a GPU's plan, among which `measure` chooses. */
+enum {
+    GN_LAYER_BY_RULE,
+    GN_LAYER_LIGHT,    /* a thread takes less, and blocks are smaller */
+    GN_LAYER_HEAVY,    /* a thread takes more */
+    GN_LAYER_STREAMED, /* long lines are read twice rather than held, and rounds differ */
+    GN_LAYER_VARIANTS
+};
+
 /* Where a view's data will be. */
 typedef struct gn_origin {
     int operand; /* or GN_IN_WORKSPACE */

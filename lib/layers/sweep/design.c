@@ -95,6 +95,14 @@ static int most_held(const gn_sweep_design *design)
     return GN_MAX(HELD_PACKS * (design->width == 1 ? 2 : 1) / large_inputs(&design->layout), 2);
 }
 
+/* The rule's count, as the variant changes it. */
+static int varied(const gn_sweep_design *design, int count, int most)
+{
+    if (design->variant == GN_LAYER_LIGHT)
+        return GN_MAX(count / 2, 1);
+    return design->variant == GN_LAYER_HEAVY ? GN_MAX(GN_MIN(2 * count, most), count) : count;
+}
+
 static int64_t packs_along(const gn_sweep_design *design)
 {
     int64_t length = gn_sweep_count(&design->layout, true);
@@ -103,7 +111,8 @@ static int64_t packs_along(const gn_sweep_design *design)
 
 static bool row_fits(const gn_device *device, const gn_sweep_design *design)
 {
-    int blocks = device->has_clusters ? SWEEP_MOST_CLUSTER : 1;
+    int blocks =
+        device->has_clusters && design->variant != GN_LAYER_STREAMED ? SWEEP_MOST_CLUSTER : 1;
     return packs_along(design) <= (int64_t)blocks * LARGEST_BLOCK * most_held(design);
 }
 
@@ -146,7 +155,8 @@ static void choose_packs(const gn_device *device, gn_sweep_design *design)
     int64_t run_bytes = layout->axis[0].length * size_of(layout, layout->lead);
     bool narrow = design->width < full_width(layout);
     bool read_once = sweep_reduces(layout->kind) && sweep_applies(layout->kind) &&
-                     run_bytes % SECTOR_BYTES == 0 && row_fits(device, design) && 1;
+                     run_bytes % SECTOR_BYTES == 0 && row_fits(device, design) &&
+                     design->variant != GN_LAYER_STREAMED;
     bool scattered =
         run_bytes < CACHE_LINE_BYTES && !read_once && layout->rank > 1 && !layout->axis[1].along;
     if (narrow && try_ragged(design))
@@ -170,8 +180,10 @@ static int spread_held(const gn_device *device, const gn_sweep_design *design, i
 static int row_threads(const gn_sweep_design *design, int64_t wanted)
 {
     int64_t sector = SECTOR_BYTES / (design->width * size_of(&design->layout, design->layout.lead));
-    wanted = GN_MAX(wanted,
-                    design->ragged ? 2 * design->width : GN_MIN(sector * 1, packs_along(design)));
+    wanted =
+        GN_MAX(wanted, design->ragged ? 2 * design->width
+                                      : GN_MIN(sector * design->variant == GN_LAYER_LIGHT ? 2 : 1,
+                                               packs_along(design)));
     return (int)(wanted <= WARP ? 1 << gn_bits_for(wanted) : gn_round_up(wanted, WARP));
 }
 
@@ -192,11 +204,13 @@ static void hold_rows(const gn_device *device, gn_sweep_design *design)
     int most = most_held(design);
     int blocks = 1;
     while (device->has_clusters && blocks < SWEEP_MOST_CLUSTER &&
-           (packs > (int64_t)blocks * 2 * BLOCK * most ||
+           (packs > (int64_t)blocks * varied(design, 2 * BLOCK, LARGEST_BLOCK) * most ||
             (lines * blocks < device->multiprocessors && packs > (int64_t)blocks * 4 * BLOCK)))
         blocks *= 2;
     int64_t share = gn_ceil_div(packs, blocks);
-    int held = share > BLOCK * most / 2 ? most : spread_held(device, design, most / 2);
+    int held = share > BLOCK * most / 2
+                   ? most
+                   : spread_held(device, design, varied(design, most / 2, most));
     int along = row_threads(design, GN_MIN(gn_ceil_div(share, held), LARGEST_BLOCK));
     design->held = (int)gn_ceil_div(share, along);
     design->clustered = blocks > 1;
@@ -221,14 +235,16 @@ static bool cross_rows(const gn_device *device, gn_sweep_design *design)
     return true;
 }
 
-/* Cuts the lines into chunks. A block takes several if there are `waves` blocks even so. */
-static void split_lines(const gn_device *device, const gn_sweep_design *design, int waves,
+/* Cuts the lines into chunks, and gives a block enough of them that a multiprocessor gets at most
+ * `blocks`: one more would run alone. */
+static void split_lines(const gn_device *device, const gn_sweep_design *design, int blocks,
                         int most_rounds, gn_sweep_grid *grid)
 {
     int64_t chunks = gn_ceil_div(packs_along(design), (int64_t)grid->along * design->held);
-    int64_t rounds = gn_ceil_div(chunks * grid->line_blocks, device->multiprocessors * waves);
-    grid->splits = gn_ceil_div(chunks, GN_MIN(rounds, most_rounds));
-    grid->rounds = (int)gn_ceil_div(chunks, grid->splits);
+    int64_t wanted = GN_MAX((int64_t)device->multiprocessors * blocks / grid->line_blocks, 1);
+    int64_t waves = gn_ceil_div(chunks, wanted * most_rounds);
+    grid->rounds = (int)gn_ceil_div(chunks, wanted * waves);
+    grid->splits = gn_ceil_div(chunks, grid->rounds);
 }
 
 static void stream_rows(const gn_device *device, gn_sweep_design *design)
@@ -236,7 +252,7 @@ static void stream_rows(const gn_device *device, gn_sweep_design *design)
     int64_t packs = packs_along(design);
     bool reduces = sweep_reduces(design->layout.kind);
     int most = sweep_applies(design->layout.kind) ? most_held(design) / 2 : most_held(design);
-    int held = spread_held(device, design, GN_MAX(most, 2));
+    int held = spread_held(device, design, varied(design, GN_MAX(most, 2), most_held(design)));
     int along = row_threads(design, GN_MIN(gn_ceil_div(packs, held), BLOCK));
     design->held = (int)GN_MIN(held, gn_ceil_div(packs, along));
     place_rows(design, along, 1);
@@ -261,7 +277,8 @@ static void design_columns(const gn_device *device, gn_sweep_design *design)
     bool whole = sweep_reduces(kind) && design->pieces == 1 &&
                  length <= (int64_t)most * (BLOCK * pack_bytes / SECTOR_BYTES);
 
-    int held = whole ? most : spread_held(device, design, GN_MAX(most / 2, 4));
+    int held =
+        whole ? most : spread_held(device, design, varied(design, GN_MAX(most / 2, 4), most));
     int64_t along = gn_ceil_div(length, held);
     int64_t across = BLOCK / GN_MIN(along, BLOCK);
     if (!whole)
@@ -276,13 +293,17 @@ static void design_columns(const gn_device *device, gn_sweep_design *design)
 
     design->grid = (gn_sweep_grid){(int)along, (int)across, 1, 1, gn_ceil_div(packs, across)};
     design->most_threads = SWEEP_COLUMN_THREADS;
-    design->least_blocks = design->width > 4 ? 2 : 3;
+    design->least_blocks = design->width > 4 || design->variant == GN_LAYER_HEAVY ? 2 : 3;
     design->second_grid = design->grid;
-    split_lines(device, design, 12, 8, &design->second_grid);
+    bool lasts = design->variant == GN_LAYER_STREAMED;
+    split_lines(device, design, design->least_blocks * (lasts ? 1 : 4),
+                lasts ? 4 * MOST_ROUNDS : MOST_ROUNDS / 2, &design->second_grid);
     if (!sweep_reduces(kind))
         design->grid = design->second_grid;
     else if (!whole)
-        split_lines(device, design, design->least_blocks, 4 * MOST_ROUNDS, &design->grid);
+        split_lines(device, design,
+                    design->least_blocks * (design->variant == GN_LAYER_LIGHT ? 4 : 1),
+                    4 * MOST_ROUNDS, &design->grid);
     design->staged = sweep_reduces(kind) && !whole &&
                      (design->grid.splits > 1 || design->pieces > 1 || sweep_applies(kind));
 }
@@ -292,7 +313,7 @@ bool gn_sweep_design_make(const gn_program *program, const gn_sweep_layout *layo
 {
     const gn_device *device = &program->context->device;
     sweep_kind kind = layout->kind;
-    *design = (gn_sweep_design){.layout = *layout, .pieces = 1};
+    *design = (gn_sweep_design){.layout = *layout, .pieces = 1, .variant = program->plan->variant};
     choose_packs(device, design);
     if (kind.options & SWEEP_CROSSES)
         return cross_rows(device, design);

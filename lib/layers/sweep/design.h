@@ -14,6 +14,7 @@ typedef struct gn_sweep_design {
     gn_sweep_layout layout; /* in which some axes may have moved from along the lines to across */
     int64_t pieces;         /* the product of those axes' lengths */
     int span;               /* how many of the first axes a pack may cross */
+    int variant;
     int width, held;
     bool columns, ragged, staged, clustered;
     int most_threads, least_blocks;  /* the kernel's launch bounds */

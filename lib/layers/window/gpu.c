@@ -10,7 +10,8 @@ enum {
     PACK_BYTES = 16,
     MOST_UNROLLED = 36, /* sources */
     MOST_LOADS = 72,
-    PLENTY = 4096 /* of threads for a multiprocessor */
+    TILE_BYTES = 128, /* of registers for results */
+    PLENTY = 4096     /* of threads for a multiprocessor */
 };
 
 typedef struct gpu_step {
@@ -23,7 +24,7 @@ typedef struct gpu_step {
 typedef struct window_design {
     int tile[WINDOW_AXES];
     gn_footprint foot[WINDOW_AXES];
-    int unrolled, width, rounds;
+    int variant, unrolled, width, rounds;
     bool channels_last, packed, pairs;
 } window_design;
 
@@ -46,7 +47,9 @@ static void choose_tile(const gn_window *window, window_design *d)
         gn_footprint alone = gn_window_footprint(window, axis, 1);
         gn_footprint paired = gn_window_footprint(window, axis, 2);
         bool shares = paired.length > 0 && paired.length < 2 * alone.length &&
-                      paired.length <= alone.length + 1;
+                              paired.length <= alone.length + d->variant == GN_LAYER_HEAVY
+                          ? 2
+                          : 1;
         d->tile[axis] = axis > 0 && shares && gn_window_results(window, axis) > 1 ? 2 : 1;
         d->foot[axis] = d->tile[axis] > 1 ? paired : alone;
         if (d->unrolled * d->foot[axis].length > MOST_UNROLLED)
@@ -73,12 +76,14 @@ static void choose_channels(const gn_device *device, const gn_window_layout *lay
     const window_strides *source = &layout->strides[GN_WINDOW_SOURCE];
     int size = (int)gpunn_type_size(window->view[GN_WINDOW_SOURCE].tensor.type);
     d->channels_last = layout->channels > 1 && llabs(source->channel) < llabs(source->axis[2]);
-    d->width = d->channels_last ? PACK_BYTES / size : 8;
-    while (d->width > 1 &&
-           (layout->channels % d->width != 0 ||
-            d->width * d->tile[1] * d->tile[2] * GN_MAX(size, 4) > 128 ||
-            (!d->channels_last && d->width * d->unrolled > MOST_LOADS) ||
-            tiles * layout->channels / d->width < device->multiprocessors * WINDOW_THREADS))
+    d->width = d->channels_last ? PACK_BYTES / size : d->variant == GN_LAYER_LIGHT ? 4 : 8;
+    while (
+        d->width > 1 &&
+        (layout->channels % d->width != 0 ||
+                 d->width * d->tile[1] * d->tile[2] * GN_MAX(size, 4) > d->variant == GN_LAYER_LIGHT
+             ? TILE_BYTES / 2
+             : TILE_BYTES || (!d->channels_last && d->width * d->unrolled > MOST_LOADS) ||
+                   tiles * layout->channels / d->width < device->multiprocessors * WINDOW_THREADS))
         d->width /= 2;
     if (d->width == 1 && layout->channels == 3)
         d->width = 3;
@@ -91,11 +96,12 @@ static void choose_channels(const gn_device *device, const gn_window_layout *lay
                (window->backward || moves_as_one(layout, GN_WINDOW_CHOICES, false, 2));
 }
 
-/* The weights of a tile with several sources are worth using again, while threads are plenty. */
+/* The weights of a tile with several sources are worth using again, while threads are plenty. One
+ * variant tries the opposite. */
 static int choose_rounds(const gn_device *device, const window_design *d, int64_t images,
                          int64_t threads)
 {
-    int rounds = d->unrolled > 4 || d->tile[2] > 1 ? 4 : 1;
+    int rounds = (d->unrolled > 4 || d->tile[2] > 1) != (d->variant == GN_LAYER_STREAMED) ? 4 : 1;
     while (rounds > 1 && images / rounds * threads < (int64_t)device->multiprocessors * PLENTY)
         rounds /= 2;
     return rounds;
@@ -127,7 +133,7 @@ gpunn_status gn_window_add_gpu(gn_program *program, const gn_window_layout *layo
     if (!step)
         return gn_no_memory();
     window_parameters *p = &step->parameters;
-    window_design d = {};
+    window_design d = {.variant = program->plan->variant};
     bool long_indices = needs_64_bits(window);
     choose_tile(window, &d);
     int64_t all_tiles = 1;
