@@ -95,6 +95,7 @@ static const struct {
     {VERIFY_LAYER_NORM, GPUNN_F32, false, {1100, 200, 1}, "rows"},
     {VERIFY_LAYER_NORM, GPUNN_BF16, false, {150, 4096, 1}, "rows"},
     {VERIFY_LAYER_NORM, GPUNN_F32, false, {9, 1023, 1}, "ragged rows"},
+    {VERIFY_LAYER_NORM, GPUNN_F16, false, {140, 8200, 1}, "rows"},
     {VERIFY_LAYER_NORM, GPUNN_F32, false, {5, 20000, 1}, "rows"},
     {VERIFY_GROUP_NORM, GPUNN_F32, false, {3, 12, 1024}, "rows"},
     {VERIFY_GROUP_NORM, GPUNN_BF16, false, {2, 8, 24000}, "rows"},

@@ -129,6 +129,13 @@ template <int SLOT, int N> struct slot_pack {
             values.load(at.address<SLOT>(p), lane_stride(p, SLOT));
     }
 
+    static DEVICE void prefetch([[maybe_unused]] const sweep_parameters &p,
+                                [[maybe_unused]] const place &at)
+    {
+        if constexpr (VARIES && (READS >> SLOT & 1))
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(at.address<SLOT>(p)));
+    }
+
     DEVICE void give([[maybe_unused]] int lane, [[maybe_unused]] sweep_element &e) const
     {
         if constexpr (VARIES && (READS >> SLOT & 1))
@@ -186,6 +193,18 @@ template <int N, int COUNT> struct chunk {
             x[i].load(p, at);
             y[i].load(p, at);
             z[i].load(p, at);
+        });
+    }
+
+    // Starts the same packs of another line on their way to the cache.
+    DEVICE void prefetch(const sweep_parameters &p, INDEX other_line) const
+    {
+        chunk other = *this;
+        other.line = line_place(p, other_line);
+        other.each_pack(p, [&](int, const place &at) {
+            slot_pack<SLOT_X, N>::prefetch(p, at);
+            slot_pack<SLOT_Y, N>::prefetch(p, at);
+            slot_pack<SLOT_Z, N>::prefetch(p, at);
         });
     }
 

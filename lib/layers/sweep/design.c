@@ -217,19 +217,25 @@ static void hold_rows(const gn_device *device, gn_sweep_design *design)
     place_rows(design, along, blocks);
 }
 
-/* The sums across the lines take two registers for each element that a thread holds. */
+/* The sums across the lines take two registers for each element that a thread holds. Clusters of
+ * more than two blocks would leave multiprocessors idle. */
 static bool cross_rows(const gn_device *device, gn_sweep_design *design)
 {
     int64_t packs = packs_along(design);
     int most = GN_MIN(most_held(design), (design->width > 2 ? 16 : 8) / design->width);
-    if (design->columns || design->width < full_width(&design->layout) || packs > 2 * BLOCK * most)
+    int blocks = 1 << gn_bits_for(gn_ceil_div(packs, 2 * BLOCK * most));
+    if (design->columns || design->width < full_width(&design->layout) ||
+        blocks > (device->has_clusters && design->variant != GN_LAYER_STREAMED ? 2 : 1))
         return false;
-    int along = row_threads(design, gn_ceil_div(packs, most));
-    design->held = (int)gn_ceil_div(packs, along);
-    place_rows(design, along, 1);
+    int64_t share = gn_ceil_div(packs, blocks);
+    int along = row_threads(design, gn_ceil_div(share, most));
+    design->held = (int)gn_ceil_div(share, along);
+    design->clustered = blocks > 1;
+    place_rows(design, along, blocks);
     design->most_threads = 2 * BLOCK;
     design->least_blocks = 1;
-    int resident = device->multiprocessors * (2 * BLOCK / (along * design->grid.across));
+    int resident =
+        GN_MAX(device->multiprocessors / blocks, 1) * (2 * BLOCK / (along * design->grid.across));
     int64_t turns = gn_ceil_div(design->grid.line_blocks, resident);
     design->grid.line_blocks = gn_ceil_div(design->grid.line_blocks, turns);
     return true;

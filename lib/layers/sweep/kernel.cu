@@ -24,7 +24,7 @@ constexpr bool REDUCES = sweep_reduces(KIND), APPLIES = sweep_applies(KIND);
 // A thread's share of the work.
 struct worker {
     int along, across; // its place in the block
-    INDEX split, line;
+    INDEX split, block_line, line;
     bool has_line;
     line_state lines[LINES];
     chunk<WIDTH, HELD> body;
@@ -40,7 +40,8 @@ struct worker {
         INDEX outer = p.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
         INDEX inner = take_step(outer, p.fast_blocks);
         split = CLUSTER ? inner : outer;
-        line = ((CLUSTER ? outer : inner) * p.across + across) * LINES;
+        block_line = (CLUSTER ? outer : inner) * p.across;
+        line = (block_line + across) * LINES;
     }
 
     // NOLINTEND(clang-analyzer-optin.cplusplus.UninitializedObject)
@@ -109,10 +110,12 @@ DEVICE sweep_sums merge_row(sweep_sums sums, int along, int parity)
     return merge_lanes(warp < warps ? by_warp[parity][warp] : sweep_no_sums(KIND), width);
 }
 
-DEVICE sweep_sums merge_cluster(sweep_sums sums, int rank, int blocks)
+DEVICE sweep_sums merge_cluster(sweep_sums sums, int rank, int blocks, int turn)
 {
-    __shared__ sweep_sums by_block[SWEEP_MOST_CLUSTER];
-    cluster_wait();
+    __shared__ sweep_sums by_turn[2][SWEEP_MOST_CLUSTER];
+    sweep_sums *by_block = by_turn[turn % 2];
+    if (turn == 0)
+        cluster_wait();
     if (int(threadIdx.x) < blocks)
         *cluster_map(&by_block[rank], int(threadIdx.x)) = sums;
     cluster_sync();
@@ -142,10 +145,9 @@ DEVICE void merge_columns(const sweep_parameters &p, worker &w)
         w.lines[i].sums = table[i * p.across + w.across];
 }
 
-// Leaves each thread with the sums of all the block's, or cluster's, share of its lines.
-DEVICE void add_up(const sweep_parameters &p, worker &w, int parity)
+// Once the first chunk is loading, gives each thread the sums of the block's, or cluster's, share.
+DEVICE void add_up(const sweep_parameters &p, worker &w, int turn)
 {
-    w.load(p, 0);
     w.start_lines(p);
     if constexpr (RAGGED)
         w.edge.add(p, w.lines);
@@ -160,11 +162,11 @@ DEVICE void add_up(const sweep_parameters &p, worker &w, int parity)
     for (int i = 0; i < LINES; i++)
         sweep_close(KIND, &w.lines[i].sums);
     if constexpr (!COLUMNS)
-        w.lines[0].sums = merge_row(w.lines[0].sums, p.along, parity);
+        w.lines[0].sums = merge_row(w.lines[0].sums, p.along, turn % 2);
     else if (p.along > 1)
         merge_columns(p, w);
     if constexpr (CLUSTER)
-        w.lines[0].sums = merge_cluster(w.lines[0].sums, int(w.split), p.splits);
+        w.lines[0].sums = merge_cluster(w.lines[0].sums, int(w.split), p.splits, turn);
 }
 
 // A thread keeps its places in the line and goes through many lines, so that it can add up the
@@ -172,12 +174,16 @@ DEVICE void add_up(const sweep_parameters &p, worker &w, int parity)
 DEVICE void reduce_and_cross(const sweep_parameters &p, worker &w)
 {
     REAL first[HELD][WIDTH] = {}, second[HELD][WIDTH] = {};
-    INDEX row = w.line, rows = INDEX(gridDim.x) * p.across;
+    INDEX row = w.line, rows = INDEX(gridDim.x / p.splits) * p.across;
 #pragma unroll 1
-    for (INDEX turn = 0, line = INDEX(blockIdx.x) * p.across; line < INDEX(p.lines); line += rows) {
+    for (INDEX turn = 0, line = w.block_line; line < INDEX(p.lines); line += rows) {
         w.line = line + w.across;
         w.find_line(p);
-        add_up(p, w, int(turn++ % 2));
+        w.load(p, 0);
+        if (w.line + rows <
+            INDEX(p.lines)) // few threads fit, so their own loads cannot fill the bus
+            w.body.prefetch(p, w.line + rows);
+        add_up(p, w, int(turn++));
         w.lines[0].finish(p);
         w.body.apply(p, w.lines, [&](int i, int lane, const sweep_element &e) {
             if (w.has_line) {
@@ -226,6 +232,7 @@ DEVICE void apply_and_fold(const sweep_parameters &p, const worker &w)
 DEVICE void reduce_once(const sweep_parameters &p, worker &w)
 {
     w.find_line(p);
+    w.load(p, 0);
     add_up(p, w, 0);
     bool leads = w.has_line && w.along == 0 && (STAGED || w.split == 0);
 #pragma unroll
