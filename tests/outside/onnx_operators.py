@@ -6,6 +6,7 @@ Usage: onnx_operators.py LIBRARY DATA_FOLDER
 # mypy: ignore-errors
 
 import ctypes
+import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -55,7 +56,7 @@ class Library:
         self.check(self.c.gpunn_context_create(None, None, ctypes.byref(self.context)))
 
     def check(self, status):
-        if status == UNSUPPORTED:
+        if status == UNSUPPORTED and os.environ.get("GPUNN_METHOD"):
             raise LeftOut("the allowed methods decline it")
         if status != 0:
             raise AssertionError(self.c.gpunn_last_error().decode())
@@ -237,7 +238,7 @@ def load(folder, kind):
 
 
 def run(folder, graph):
-    """The relative tolerance is ONNX's. The absolute one is f32's rounding of the largest output."""
+    """The tolerances are those of ONNX's own runner."""
     node = graph.node[0]
     values = {tensor.name: to_array(tensor) for tensor in graph.initializer}
     fed = [item.name for item in graph.input if item.name not in values]
@@ -250,7 +251,7 @@ def run(folder, graph):
         raise LeftOut("the indices of maxima")
     for got, wanted in zip(results, outputs, strict=True):
         assert got.shape == wanted.shape, f"the shape is {got.shape}, not {wanted.shape}"
-        np.testing.assert_allclose(got, wanted, 1e-3, 1e-6 * np.abs(wanted).max())
+        np.testing.assert_allclose(got, wanted, 1e-3, 1e-7)
 
 
 def main():
