@@ -12,6 +12,7 @@ passes() {
     export CK_RUN_CASE=cpu CK_TIMEOUT_MULTIPLIER=10 TSAN_OPTIONS=halt_on_error=1
     export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
     make -s -j "$jobs" check-TESTS VERBOSE=1 check_PROGRAMS="$*" TESTS="$*"
+    printf '%s.log\n' "$@" | xargs tests/count
 }
 
 check "the tests pass with -fsanitize=$1" passes "$@"
