@@ -25,12 +25,12 @@ template <class T> DEVICE T rectify(T value)
 
 // A call keeps the code of the transcendental activations out of unrolled loops. It takes several
 // values so that their long chains of instructions overlap.
-template <class T, int N>
-__device__ __noinline__ pack<T, N> activate_apart(pack<T, N> values, int kind)
+template <class T, int COUNT>
+__device__ __noinline__ pack<T, COUNT> activate_apart(pack<T, COUNT> values, int kind)
 {
     auto each = [&](int constant) {
 #pragma unroll
-        for (int i = 0; i < N; i++)
+        for (int i = 0; i < COUNT; i++)
             values.item[i] = activation_at(constant, T(0), values.item[i]);
     };
     if (kind == GN_GELU)
@@ -46,16 +46,16 @@ __device__ __noinline__ pack<T, N> activate_apart(pack<T, N> values, int kind)
 
 template <class T, int COUNT> DEVICE void activate_in_groups(int kind, T (&values)[COUNT])
 {
-    constexpr int GROUP = COUNT % 4 == 0 && sizeof(T) == 4 ? 4 : 1;
+    constexpr int together = COUNT % 4 == 0 && sizeof(T) == 4 ? 4 : 1;
 #pragma unroll
-    for (int first = 0; first < COUNT; first += GROUP) {
-        pack<T, GROUP> group;
+    for (int first = 0; first < COUNT; first += together) {
+        pack<T, together> group;
 #pragma unroll
-        for (int i = 0; i < GROUP; i++)
+        for (int i = 0; i < together; i++)
             group.item[i] = values[first + i];
         group = activate_apart(group, kind);
 #pragma unroll
-        for (int i = 0; i < GROUP; i++)
+        for (int i = 0; i < together; i++)
             values[first + i] = group.item[i];
     }
 }

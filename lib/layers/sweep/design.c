@@ -182,7 +182,7 @@ static int row_threads(const gn_sweep_design *design, int64_t wanted)
     int64_t sector = SECTOR_BYTES / (design->width * size_of(&design->layout, design->layout.lead));
     wanted =
         GN_MAX(wanted, design->ragged ? 2 * design->width
-                                      : GN_MIN(sector * design->variant == GN_LAYER_LIGHT ? 2 : 1,
+                                      : GN_MIN(sector * (design->variant == GN_LAYER_LIGHT ? 2 : 1),
                                                packs_along(design)));
     return (int)(wanted <= WARP ? 1 << gn_bits_for(wanted) : gn_round_up(wanted, WARP));
 }

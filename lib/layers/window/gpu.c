@@ -47,9 +47,7 @@ static void choose_tile(const gn_window *window, window_design *d)
         gn_footprint alone = gn_window_footprint(window, axis, 1);
         gn_footprint paired = gn_window_footprint(window, axis, 2);
         bool shares = paired.length > 0 && paired.length < 2 * alone.length &&
-                              paired.length <= alone.length + d->variant == GN_LAYER_HEAVY
-                          ? 2
-                          : 1;
+                      paired.length <= alone.length + (d->variant == GN_LAYER_HEAVY ? 2 : 1);
         d->tile[axis] = axis > 0 && shares && gn_window_results(window, axis) > 1 ? 2 : 1;
         d->foot[axis] = d->tile[axis] > 1 ? paired : alone;
         if (d->unrolled * d->foot[axis].length > MOST_UNROLLED)
@@ -76,14 +74,13 @@ static void choose_channels(const gn_device *device, const gn_window_layout *lay
     const window_strides *source = &layout->strides[GN_WINDOW_SOURCE];
     int size = (int)gpunn_type_size(window->view[GN_WINDOW_SOURCE].tensor.type);
     d->channels_last = layout->channels > 1 && llabs(source->channel) < llabs(source->axis[2]);
+    int room = d->variant == GN_LAYER_LIGHT ? TILE_BYTES / 2 : TILE_BYTES;
     d->width = d->channels_last ? PACK_BYTES / size : d->variant == GN_LAYER_LIGHT ? 4 : 8;
-    while (
-        d->width > 1 &&
-        (layout->channels % d->width != 0 ||
-                 d->width * d->tile[1] * d->tile[2] * GN_MAX(size, 4) > d->variant == GN_LAYER_LIGHT
-             ? TILE_BYTES / 2
-             : TILE_BYTES || (!d->channels_last && d->width * d->unrolled > MOST_LOADS) ||
-                   tiles * layout->channels / d->width < device->multiprocessors * WINDOW_THREADS))
+    while (d->width > 1 &&
+           (layout->channels % d->width != 0 ||
+            d->width * d->tile[1] * d->tile[2] * GN_MAX(size, 4) > room ||
+            (!d->channels_last && d->width * d->unrolled > MOST_LOADS) ||
+            tiles * layout->channels / d->width < device->multiprocessors * WINDOW_THREADS))
         d->width /= 2;
     if (d->width == 1 && layout->channels == 3)
         d->width = 3;
