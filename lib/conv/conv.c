@@ -7,11 +7,22 @@
 #include <string.h>
 
 static const gn_method *const methods[] = {
-    &gn_conv_im2col,    &gn_conv_direct,
-    &gn_conv_slices,    GN_CONV_THIN_METHODS &gn_conv_pointwise,
-    &gn_conv_dense,     GN_CONV_DEPTHWISE_METHODS &gn_conv_narrow,
-    &gn_conv_cudnn,     &gn_conv_portable,
-    &gn_conv_cudnn_any, NULL,
+    &gn_conv_im2col,    /* CPU */
+    &gn_conv_direct,    /* CPU */
+    &gn_conv_slices,    /* batches too large for the next ones */
+    &gn_conv_patches,   /* patch embeddings */
+    &gn_conv_toeplitz,  /* thin layers and large filters, on tensor cores */
+    &gn_conv_slide,     /* the same without */
+    &gn_conv_pointwise, /* one tap */
+    &gn_conv_dense,     /* many channels */
+    &gn_conv_groups,    /* narrow groups */
+    &gn_conv_planes,    /* depthwise, channels first */
+    &gn_conv_strips,    /* depthwise, channels last */
+    &gn_conv_narrow,    /* few channels, in any geometry */
+    &gn_conv_cudnn,     /* the rest */
+    &gn_conv_portable,  /* everything */
+    &gn_conv_cudnn_any, /* the benchmark's peer */
+    NULL,
 };
 
 static const gn_method *const bias_grad_methods[] = {

@@ -6,8 +6,6 @@
 
 extern const gn_method gn_conv_groups, gn_conv_planes, gn_conv_strips;
 
-#define GN_CONV_DEPTHWISE_METHODS &gn_conv_groups, &gn_conv_planes, &gn_conv_strips,
-
 bool gn_conv_prefers_groups(const gpunn_context *context, const gn_problem *problem);
 bool gn_conv_prefers_planes(const gpunn_context *context, const gn_problem *problem);
 bool gn_conv_prefers_strips(const gpunn_context *context, const gn_problem *problem);

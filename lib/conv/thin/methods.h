@@ -4,8 +4,6 @@
 
 #include "conv/conv.h"
 
-#define GN_CONV_THIN_METHODS &gn_conv_patches, &gn_conv_toeplitz, &gn_conv_slide,
-
 extern const gn_method gn_conv_patches, gn_conv_toeplitz, gn_conv_slide;
 
 /* Whether the input's windows are a view of it, and for a data gradient tile it. */
