@@ -201,7 +201,7 @@ START_TEST(a_context_may_outlive_its_stream)
 }
 END_TEST
 
-START_TEST(a_graph_outlives_a_growing_workspace)
+START_TEST(a_graph_outlives_its_workspace_and_other_plans)
 {
     gpunn_context *context = NULL;
     gpunn_options options = GPUNN_OPTIONS_INIT;
@@ -230,6 +230,16 @@ START_TEST(a_graph_outlives_a_growing_workspace)
         if (!graph) {
             assert_fails(gpunn_context_synchronize(context), GPUNN_ERROR_INVALID, "captured");
             assert_ok(gpunn_graph_end(context, &graph));
+        }
+    }
+
+    /* More problems than a context keeps plans for. */
+    for (int k = 1; k <= LONG; k++) {
+        for (int rows = 1; rows <= 2; rows++) {
+            gpunn_tensor a = gpunn_tensor_matrix(memory, GPUNN_F32, rows, k);
+            gpunn_tensor b = gpunn_tensor_matrix(memory, GPUNN_F32, k, 1);
+            gpunn_tensor c = gpunn_tensor_matrix(memory + AREA, GPUNN_F32, rows, 1);
+            assert_ok(gpunn_gemm(context, NULL, &a, &b, &c));
         }
     }
     assert_ok(gpunn_graph_launch(context, graph));
@@ -282,7 +292,7 @@ void test_register(void)
     test_add_devices(a_frozen_context_runs_only_what_was_planned, 1);
     test_add_devices(streams_and_events_keep_order, 1);
     test_add_gpu(a_context_may_outlive_its_stream, 1);
-    test_add_gpu(a_graph_outlives_a_growing_workspace, 1);
+    test_add_gpu(a_graph_outlives_its_workspace_and_other_plans, 1);
     test_add_gpu(a_forked_child_gets_an_error, 1);
     test_add_devices(memory_calls_refuse_nonsense, 1);
 }
