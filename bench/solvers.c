@@ -148,6 +148,7 @@ int main(void)
     must(gn_context_enter(context, &pushed));
     must(gpunn_event_create(context, &start));
     must(gpunn_event_create(context, &end));
+    puts("case\tvendor_us");
     for (char line[256]; fgets(line, sizeof line, stdin);) {
         line[strcspn(line, "#\r\n")] = '\0';
         for (verify_solve_task task = 0; task < VERIFY_LEAST_SQUARES; task++) {
@@ -155,7 +156,7 @@ int main(void)
                 continue;
             double time = time_case(task, strstr(line, "type=f64") ? GPUNN_F64 : GPUNN_F32,
                                     number_after(line, " n="), number_after(line, " batch="));
-            printf("vendor\t%s\t%.1f\n", line, time);
+            printf("%s\t%.1f\n", line, time);
             fflush(stdout);
         }
     }
