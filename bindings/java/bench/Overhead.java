@@ -27,11 +27,12 @@ final class Overhead {
     private static double time(Context context, int bursts, Runnable call) {
         double[] samples = new double[bursts];
         for (int burst = 0; burst < bursts; burst++) {
+            int calls = burst > 1 && samples[burst - 1] < 1000 ? 10 : 1;
             long start = System.nanoTime();
-            for (int i = 0; i < 10; i++) {
+            for (int i = 0; i < calls; i++) {
                 call.run();
             }
-            samples[burst] = (System.nanoTime() - start) / 1e4;
+            samples[burst] = (System.nanoTime() - start) / 1e3 / calls;
             context.synchronize();
         }
         Arrays.sort(samples);

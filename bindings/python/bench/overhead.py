@@ -18,12 +18,13 @@ import gpunn
 def host_time(function: Callable[..., Any], arrays: list[Any], wait: Callable[[Any], Any]) -> float:
     """In microseconds. The bursts are short, so that the stream's queue never fills."""
     wait(function(*arrays))
-    samples = []
+    samples: list[float] = []
     for _ in range(9):
         start = time.perf_counter()
-        for _ in range(10):
+        burst = 10 if samples and min(samples) < 1000 else 1
+        for _ in range(burst):
             result = function(*arrays)
-        samples.append((time.perf_counter() - start) * 1e5)
+        samples.append((time.perf_counter() - start) * 1e6 / burst)
         wait(result)
     return statistics.median(samples)
 
