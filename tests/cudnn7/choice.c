@@ -35,9 +35,8 @@ static int offered; /* how much of the script the ranking holds; it fails when t
 static char descriptors[5];
 
 #define ARGUMENTS(First, Second, Result)                                                           \
-    (cudnnHandle_t)(void *) & descriptors[0], (First)(void *)&descriptors[1],                      \
-        (Second)(void *)&descriptors[2], (cudnnConvolutionDescriptor_t)(void *)&descriptors[3],    \
-        (Result)(void *)&descriptors[4]
+    (cudnnHandle_t) & descriptors[0], (First) & descriptors[1], (Second) & descriptors[2],         \
+        (cudnnConvolutionDescriptor_t) & descriptors[3], (Result) & descriptors[4]
 
 static int in_order(void *handle, void *first, void *second, void *convolution, void *result)
 {
@@ -94,6 +93,7 @@ static int wrong(const char *pass, size_t index, cudnnStatus_t status, int algor
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): one case has no such preference */
 /* clang-format off */
 SCRIPT(Forward, Fwd, cudnnTensorDescriptor_t, cudnnFilterDescriptor_t, cudnnTensorDescriptor_t)
 SCRIPT(BackwardData, BwdData,
@@ -101,6 +101,7 @@ SCRIPT(BackwardData, BwdData,
 SCRIPT(BackwardFilter, BwdFilter,
        cudnnTensorDescriptor_t, cudnnTensorDescriptor_t, cudnnFilterDescriptor_t)
 /* clang-format on */
+/* NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange) */
 
 int main(void)
 {

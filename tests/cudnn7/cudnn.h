@@ -24,7 +24,13 @@ typedef enum {
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 #define STAND_IN(Pass, Short, SHORT, First, Second, Result)                                        \
     typedef enum {                                                                                 \
-        CUDNN_CONVOLUTION_##SHORT##_ALGO_COUNT = 6                                                 \
+        CUDNN_CONVOLUTION_##SHORT##_ALGO_0,                                                        \
+        CUDNN_CONVOLUTION_##SHORT##_ALGO_1,                                                        \
+        CUDNN_CONVOLUTION_##SHORT##_ALGO_2,                                                        \
+        CUDNN_CONVOLUTION_##SHORT##_ALGO_3,                                                        \
+        CUDNN_CONVOLUTION_##SHORT##_ALGO_4,                                                        \
+        CUDNN_CONVOLUTION_##SHORT##_ALGO_5,                                                        \
+        CUDNN_CONVOLUTION_##SHORT##_ALGO_COUNT                                                     \
     } cudnnConvolution##Short##Algo_t;                                                             \
     typedef struct {                                                                               \
         cudnnConvolution##Short##Algo_t algo;                                                      \
