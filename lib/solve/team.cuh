@@ -8,8 +8,7 @@
 #include "solve/real.cuh"
 #include "solve/system.h"
 
-constexpr int TEAMS = 32 / LANES;
-// NOLINTNEXTLINE(misc-redundant-expression): M may be N
+constexpr int TEAMS = 32 / LANES; // NOLINT(misc-redundant-expression): LANES may be 32
 constexpr int K = M < N ? M : N;
 
 constexpr int order_of(int operand)
