@@ -25,8 +25,9 @@ SANITIZED = $(filter $(addprefix tests/,allocation calls conv_errors copy cpu_th
 	fft_planning layers_calls layouts prepared property settings sharing solve_rules tensor),$(test_programs))
 check-address: packaging/checks/sanitizers.sh dist
 	@$(run_check) address,undefined $(SANITIZED)
+# ThreadSanitizer cannot see how OpenBLAS orders its own threads.
 check-threads: packaging/checks/sanitizers.sh dist
-	@$(run_check) thread $(filter tests/cpu_threads tests/sharing,$(test_programs))
+	@OPENBLAS_NUM_THREADS=1 $(run_check) thread $(filter tests/cpu_threads tests/sharing,$(test_programs))
 check-abi: packaging/checks/abi.sh libgpunn.la
 	@$(run_check)
 update-abi: packaging/checks/abi.sh libgpunn.la
