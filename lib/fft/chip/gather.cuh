@@ -62,15 +62,16 @@ DEVICE number as_placed(number value, int place)
 template <class Side> DEVICE void gather(const block &own, const Side &side)
 {
     __syncthreads();
-    for_each_frequency(own, side, [&](auto &row, number *line, point k, int place, int mirror) {
-        number value = as_placed(line[offset_of(place)], place);
-        if constexpr (PACKED) {
-            number high = line[mirror];
-            untangle<false>(own, k, value, high);
-            row.store(k.mapped(-1, LENGTH<0>), made_possible(high, k));
-        }
-        row.store(k, made_possible(value, k));
-    });
+    for_each_frequency(
+        own, side, [&](auto &row, number *line, point k, int place, [[maybe_unused]] int mirror) {
+            number value = as_placed(line[offset_of(place)], place);
+            if constexpr (PACKED) {
+                number high = line[mirror];
+                untangle<false>(own, k, value, high);
+                row.store(k.mapped(-1, LENGTH<0>), made_possible(high, k));
+            }
+            row.store(k, made_possible(value, k));
+        });
 }
 
 template <class Side> DEVICE void scatter(const block &own, const Side &side)
