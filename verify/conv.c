@@ -112,8 +112,9 @@ static verify_conv_view view_of(const verify_job *job, const gpunn_tensor *resul
     gpunn_tensor residual = broadcast(&job->operand[VERIFY_CONV_RESIDUAL].host, result);
     view.bias = broadcast(&bias, &view.result);
     view.residual = with_all_axes(&residual);
-    for (int to = VERIFY_CONV_RANK - 1, axis = result->rank - 3; to >= 2 && axis >= 0;
-         to--, axis--) {
+    int axes = result->rank - 2 < GPUNN_CONV_MAX_AXES ? result->rank - 2 : GPUNN_CONV_MAX_AXES;
+    for (int axis = 0; axis < axes; axis++) {
+        int to = VERIFY_CONV_RANK - axes + axis;
         view.stride[to] = spec->params.stride[axis];
         view.dilation[to] = spec->params.dilation[axis];
         view.pad[to] = spec->params.pad[axis];
