@@ -67,16 +67,6 @@ typedef struct gn_sweep {
     int64_t target_first, target_step;
 } gn_sweep;
 
-GN_CONV_INLINE int64_t gn_common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        int64_t remainder = a % b;
-        a = b;
-        b = remainder;
-    }
-    return a;
-}
-
 GN_CONV_INLINE int64_t gn_conv_axis_phases(const gn_conv *conv, int index)
 {
     const gn_conv_axis *axis = &conv->axis[index];

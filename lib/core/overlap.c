@@ -4,6 +4,8 @@
  * in general, but slices of dense arrays take a few steps. Past a budget the answer is yes. */
 #include "core/tensor.h"
 
+#include "kernel/base.h"
+
 #include <inttypes.h>
 
 enum {
@@ -38,16 +40,6 @@ static void add_term(equation *sum, int64_t step, int64_t most)
     sum->term[place] = (struct term){.step = step, .most = most};
 }
 
-static int64_t gcd(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_TERMS deep
 static bool search(equation *sum, int index, int64_t target)
 {
@@ -69,7 +61,7 @@ static bool solvable(equation *sum, int64_t target)
     for (int i = sum->count - 1; i >= 0; i--) {
         struct term *term = &sum->term[i];
         term->reach = term->step * term->most + term[1].reach;
-        term->divisor = gcd(term->step, term[1].divisor);
+        term->divisor = gn_common_divisor(term->step, term[1].divisor);
     }
     sum->budget = SEARCH_BUDGET;
     return search(sum, 0, target);

@@ -1,4 +1,4 @@
-/* Integer types for the headers that the host and the kernels share. NVRTC has no <stdint.h>. */
+/* Integer types and arithmetic that the host and the kernels share. NVRTC has no <stdint.h>. */
 #ifndef GN_KERNEL_BASE_H
 #define GN_KERNEL_BASE_H
 
@@ -18,5 +18,15 @@ typedef unsigned long long uint64_t;
 #define GN_SHARED static inline /* a function that the host and the kernels both call */
 #define GN_ROLLED               /* before a loop that a kernel should not unroll */
 #endif
+
+GN_SHARED int64_t gn_common_divisor(int64_t a, int64_t b)
+{
+    while (b != 0) {
+        int64_t remainder = a % b;
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
 
 #endif
