@@ -121,6 +121,17 @@ bad_lines_are_named() {
     same "$(grep -c cases: err)" 2
 }
 
+endless_input_is_refused() {
+    yes gem | bench 2 -
+    grep -q 'after 20 bad lines' err
+    yes '#' | bench 2 -
+    grep -q '1000000 lines at most' err
+    yes 'fft size=4' | bench 2 -
+    grep -q 'at most 100000 cases' err
+    bench 2 /dev/zero
+    grep -q 'over 4094 bytes' err
+}
+
 bad_files_and_options_are_named() {
     bench 2 missing
     grep -q 'missing: No such file' err
@@ -192,6 +203,7 @@ a_wrong_result_fails_and_is_not_timed() {
 for name in every_operation_verifies times_and_peers_are_printed the_floor_counts_operations \
     a_baseline_matches_by_meaning a_bad_baseline_is_named each_multiplies_cases \
     untidy_lines_are_read bad_lines_are_named bad_files_and_options_are_named \
+    endless_input_is_refused \
     refused_cases_do_not_stop_the_rest other_families_verify every_layer_verifies \
     warming_stores_plans_or_fails a_wrong_result_fails_and_is_not_timed; do
     check "$name" "$name"

@@ -157,6 +157,24 @@ files_only_loads_nothing() {
     grep 'crashes' "$tmp/out"
 }
 
+refuses_overlong_lists() {
+    for variable in PATH LD_LIBRARY_PATH CUDA_HOME; do
+        (
+            export "$variable=$(seq -s: -f /%g 4097):$PATH"
+            same "$(status config --check --files-only)" 2
+            grep "$variable has over 4096 entries" "$tmp/err"
+        )
+    done
+    mkdir -p "$tmp/long/etc"
+    seq -f /%g 4097 >"$tmp/long/etc/ld.so.conf"
+    same "$(status config --check --sysroot "$tmp/long")" 2
+    grep 'ld.so.conf.* has over 4096 entries' "$tmp/err"
+    seq -f 'V%g {};' 4097 >"$tmp/versions"
+    echo 'void f(void) {}' | library "$tmp/long/libmany.so" -Wl,--version-script="$tmp/versions"
+    fails config --for "$tmp/long/libmany.so" >"$tmp/out" 2>&1
+    grep '4096 dependencies or symbol versions' "$tmp/out"
+}
+
 check 'wrong usage gives status 2' refuses_wrong_usage
 check 'the status follows the verdict' exits_by_the_verdict
 check 'JSON keeps odd names as text' json_keeps_odd_names_as_text
@@ -168,4 +186,5 @@ check 'a tree of links works, and can be made again' links_work
 check 'a tree of links overwrites nothing' links_overwrite_nothing
 check '--for names a missing library and a missing symbol' diagnoses_a_file
 check '--files-only loads nothing' files_only_loads_nothing
+check 'a list past the limit is refused' refuses_overlong_lists
 finish

@@ -6,9 +6,12 @@
 #include "core/settings.h"
 #include "core/store.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static gpunn_status resolve_with(const char *variable, const char *value,
                                  const gpunn_options *options, gn_settings *settings)
@@ -74,6 +77,8 @@ START_TEST(the_file_is_read_as_typed)
     ck_assert(gn_store_write(folder, "gpunn.conf", "\nplan measure\n", 14));
     assert_fails(gn_setting_read_file(path, "PLAN", value, sizeof value), GPUNN_ERROR_INVALID,
                  "gpunn.conf:2");
+    assert_fails(gn_setting_read_file("/dev/zero", "PLAN", value, sizeof value),
+                 GPUNN_ERROR_INVALID, "1000 lines at most");
 }
 END_TEST
 
@@ -173,6 +178,15 @@ START_TEST(a_later_format_is_left_alone)
     char *text = gn_store_read(options.cache_dir, "tuning.tsv", &size);
     ck_assert_str_eq(text, later);
     free(text);
+
+    /* So is a file that is too large to read. */
+    char path[512];
+    struct stat info;
+    snprintf(path, sizeof path, "%s/tuning.tsv", options.cache_dir);
+    ck_assert_int_eq(truncate(path, GN_STORE_MAX_FILE + 1), 0);
+    assert_says(plan(&options, 32), "measured fastest");
+    assert_says(warning, strerror(EFBIG));
+    ck_assert(stat(path, &info) == 0 && info.st_size == GN_STORE_MAX_FILE + 1);
 }
 END_TEST
 

@@ -9,7 +9,9 @@
 #include <strings.h>
 
 enum {
-    MOST_CASES = 100000
+    MOST_CASES = 100000,
+    MOST_LINES = 1000000,
+    MOST_FAULTS = 20 /* that one file reports */
 };
 
 /* Takes one line, and returns false to stop at a fault that spoils the rest of the file. */
@@ -17,7 +19,7 @@ typedef bool (*line_reader)(void *user, const char *path, int number, char *line
 
 typedef struct reading {
     bench_suite *suite;
-    bool faultless;
+    int faults;
     int case_column, time_column; /* in a baseline; -1 until the header is read */
 } reading;
 
@@ -58,7 +60,11 @@ static bool read_lines(const char *path, line_reader reader, reading *state)
     for (int number = 1; going && fgets(line, sizeof line, file); number++) {
         size_t mark = strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
         const char *ending = line + strcspn(line, "\r");
-        if (ending[strspn(ending, "\r\n")] != '\0')
+        if (number > MOST_LINES)
+            going = bench_complain(path, 0, "a file may have 1000000 lines at most");
+        else if (state->faults == MOST_FAULTS)
+            going = bench_complain(path, number, "the rest is not read, after 20 bad lines");
+        else if (ending[strspn(ending, "\r\n")] != '\0')
             going = bench_complain(path, number, "lines end in CR alone; save it with LF or CRLF");
         else if (!strchr(line, '\n') && !feof(file))
             going = bench_complain(path, number,
@@ -70,9 +76,9 @@ static bool read_lines(const char *path, line_reader reader, reading *state)
         going = bench_complain(path, 0, strerror(errno));
     if (!is_input)
         fclose(file);
-    if (going && state->faultless && state->suite->count == before)
+    if (going && state->faults == 0 && state->suite->count == before)
         return bench_complain(path, 0, "it holds no case");
-    return going && state->faultless;
+    return going && state->faults == 0;
 }
 
 bool bench_suite_add(const char *file, int line, const char *text, bench_suite *suite)
@@ -90,13 +96,13 @@ static bool read_case(void *user, const char *path, int number, char *line)
 {
     reading *state = user;
     bool added = bench_suite_add(path, number, line, state->suite);
-    state->faultless &= added;
+    state->faults += !added;
     return added || state->suite->count < MOST_CASES;
 }
 
 bool bench_suite_read(const char *path, bench_suite *suite)
 {
-    reading state = {.suite = suite, .faultless = true};
+    reading state = {.suite = suite};
     return read_lines(path, read_case, &state);
 }
 
@@ -158,7 +164,7 @@ static bool read_time(void *user, const char *path, int number, char *line)
 
 bool bench_baseline_read(const char *path, bench_suite *baseline)
 {
-    reading state = {baseline, true, -1, -1};
+    reading state = {baseline, 0, -1, -1};
     return read_lines(path, read_time, &state);
 }
 

@@ -95,6 +95,7 @@ static gpunn_status read_line(char *line, const char *path, int number, const ch
 
 gpunn_status gn_setting_read_file(const char *path, const char *name, char *value, size_t size)
 {
+    constexpr int MAX_LINES = 1000;
     value[0] = '\0';
     FILE *file = fopen(path, "re");
     if (!file)
@@ -105,6 +106,8 @@ gpunn_status gn_setting_read_file(const char *path, const char *name, char *valu
         if (strlen(line) == GN_SETTING_SIZE)
             status = gn_invalid("%s:%d: a line may have %d characters at most", path, number,
                                 GN_SETTING_SIZE - 2);
+        else if (number > MAX_LINES)
+            status = gn_invalid("%s: it may have %d lines at most", path, MAX_LINES);
         else
             status = read_line(line, path, number, name, value, size);
     }

@@ -44,7 +44,7 @@ static void make_parents(char *path, mode_t mode)
 static bool trusted(const struct stat *info)
 {
     return S_ISREG(info->st_mode) && (info->st_uid == 0 || info->st_uid == geteuid()) &&
-           !(info->st_mode & (S_IWGRP | S_IWOTH)) && info->st_size <= GN_STORE_MAX_FILE;
+           !(info->st_mode & (S_IWGRP | S_IWOTH));
 }
 
 char *gn_store_read(const char *folder, const char *name, size_t *size)
@@ -55,7 +55,9 @@ char *gn_store_read(const char *folder, const char *name, size_t *size)
         return NULL;
     struct stat info;
     char *data = NULL;
-    if (fstat(file, &info) == 0 && trusted(&info))
+    bool usable = fstat(file, &info) == 0 && trusted(&info);
+    bool too_large = usable && info.st_size > GN_STORE_MAX_FILE;
+    if (usable && !too_large)
         data = calloc(1, (size_t)info.st_size + 1);
     if (data && read(file, data, (size_t)info.st_size) != info.st_size) {
         free(data);
@@ -63,7 +65,7 @@ char *gn_store_read(const char *folder, const char *name, size_t *size)
     }
     close(file);
     *size = data ? (size_t)info.st_size : 0;
-    errno = EPERM;
+    errno = too_large ? EFBIG : EPERM;
     return data;
 }
 

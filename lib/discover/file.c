@@ -23,6 +23,17 @@ static void condemn(gn_file *file, gn_file_state state, const char *problem)
     file->problem = problem;
 }
 
+/* Whether a table of the file may have one more entry than `count`. */
+static bool has_room(gn_file *file, size_t count)
+{
+    if (count < GN_MAX_ENTRIES)
+        return true;
+    condemn(file, GN_FILE_CORRUPT,
+            gn_format(file->pool, "is corrupt: it has over %zu dependencies or symbol versions",
+                      GN_MAX_ENTRIES));
+    return false;
+}
+
 static const char *string_at(const gn_file *file, size_t section, size_t offset)
 {
     const char *text = elf_strptr(file->elf, section, offset);
@@ -68,7 +79,9 @@ static void read_dynamic(gn_file *file)
     GElf_Shdr header;
     Elf_Data *data = section(file, SHT_DYNAMIC, NULL, &header);
     GElf_Dyn entry;
-    for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+    for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL &&
+                    has_room(file, (size_t)i);
+         i++) {
         if (entry.d_tag == DT_NEEDED)
             gn_list_add(file->pool, &file->needed, copy_at(file, header.sh_link, entry.d_un.d_val));
         else if (entry.d_tag == DT_SONAME)
@@ -95,7 +108,8 @@ static void read_version_needs(gn_file *file)
         GElf_Vernaux version;
         int inner = at;
         for (GElf_Word step = library.vn_aux;
-             advance(&inner, step) && gelf_getvernaux(data, inner, &version);
+             advance(&inner, step) && gelf_getvernaux(data, inner, &version) &&
+             has_room(file, file->version_needs.count);
              step = version.vna_next) {
             gn_version_need *need = gn_allocate(file->pool, sizeof *need);
             *need = (gn_version_need){copy_at(file, header.sh_link, library.vn_file),
@@ -103,7 +117,7 @@ static void read_version_needs(gn_file *file)
                                       version.vna_other, version.vna_flags & VER_FLG_WEAK};
             gn_list_add(file->pool, &file->version_needs, need);
         }
-        if (!advance(&at, library.vn_next))
+        if (file->state != GN_FILE_SOUND || !advance(&at, library.vn_next))
             break;
     }
 }
@@ -113,7 +127,8 @@ static void read_versions(gn_file *file)
     GElf_Shdr header;
     Elf_Data *data = section(file, SHT_GNU_verdef, NULL, &header);
     GElf_Verdef definition;
-    for (int at = 0; data && gelf_getverdef(data, at, &definition);) {
+    for (int at = 0;
+         data && gelf_getverdef(data, at, &definition) && has_room(file, file->versions.count);) {
         GElf_Verdaux name;
         int inner = at;
         if (advance(&inner, definition.vd_aux) && gelf_getverdaux(data, inner, &name))

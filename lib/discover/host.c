@@ -23,6 +23,7 @@ const char *gn_host_variable(const gn_host *host, const char *name)
 gn_list gn_host_path_variable(const gn_host *host, const char *name)
 {
     gn_list entries = gn_split(host->pool, gn_host_variable(host, name), ":;");
+    gn_pool_limit(host->pool, name, entries.count);
     gn_list folders = {0};
     GN_EACH (const char, entry, entries)
         if (*entry == '/')

@@ -32,8 +32,11 @@ static gn_list read_configured_folders(const gn_host *host)
     for (size_t i = standard.count; i-- > 0;)
         gn_list_add(pool, &files, standard.items[i]);
 
+    size_t all_lines = 0;
     GN_EACH (const char, file, files) {
         gn_list lines = gn_split(pool, gn_root_read(&host->root, file, NULL), "\n");
+        all_lines += lines.count;
+        gn_pool_limit(pool, "/etc/ld.so.conf, with the files that it includes,", all_lines);
         GN_EACH (const char, raw, lines) {
             const char *line = gn_trim(pool, gn_substring(pool, raw, strcspn(raw, "#")));
             if (*line == '/')
@@ -121,6 +124,7 @@ gn_list gn_host_run_path(const gn_host *host, const char *value, const char *pat
 {
     gn_pool *pool = host->pool;
     gn_list entries = gn_split(pool, value, ":");
+    gn_pool_limit(pool, gn_format(pool, "the run path of %s", path), entries.count);
     gn_list folders = {0};
     GN_EACH (const char, entry, entries) {
         const char *folder = gn_replace(pool, entry, "${ORIGIN}", "$ORIGIN");

@@ -107,6 +107,7 @@ static void add_hint(gn_search *search, gn_hint *hint, gn_rank rank, unsigned fa
     gn_list paths = gn_split(pool, hint->value, "");
     if (!gn_root_exists(&search->host.root, hint->value))
         paths = gn_split(pool, hint->value, ":;");
+    gn_pool_limit(pool, hint->variable, paths.count);
     hint->problem = "does not exist";
     GN_EACH (const char, raw, paths) {
         const char *path = gn_trim(pool, raw);

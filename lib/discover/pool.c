@@ -17,15 +17,29 @@ struct gn_block {
 
 gpunn_status gn_pool_run(gn_pool *pool, gpunn_status (*work)(void *user), void *user)
 {
-    jmp_buf no_memory;
-    if (setjmp(no_memory)) {
-        pool->no_memory = NULL;
-        return gn_no_memory();
+    jmp_buf escape;
+    gpunn_status status = GPUNN_OK;
+    pool->escape = &escape;
+    switch (setjmp(escape)) {
+    case GPUNN_OK:
+        status = work(user);
+        break;
+    case GPUNN_ERROR_INVALID:
+        status = GPUNN_ERROR_INVALID;
+        break;
+    default:
+        status = gn_no_memory();
     }
-    pool->no_memory = &no_memory;
-    gpunn_status status = work(user);
-    pool->no_memory = NULL;
+    pool->escape = NULL;
     return status;
+}
+
+void gn_pool_limit(gn_pool *pool, const char *source, size_t entries)
+{
+    if (entries > GN_MAX_ENTRIES)
+        longjmp(*pool->escape, gn_invalid("%s has over %zu entries, which is the most that the "
+                                          "search for libraries takes",
+                                          source, GN_MAX_ENTRIES));
 }
 
 void gn_pool_free(gn_pool *pool)
@@ -45,7 +59,7 @@ void *gn_allocate(gn_pool *pool, size_t size)
         size_t room = GN_MAX(size, (size_t)BLOCK_SIZE);
         block = calloc(1, sizeof *block + room);
         if (!block)
-            longjmp(*pool->no_memory, 1);
+            longjmp(*pool->escape, GPUNN_ERROR_OUT_OF_MEMORY);
         block->next = pool->blocks;
         block->size = room;
         pool->blocks = block;

@@ -7,10 +7,14 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
+/* Of folders in a search path, and of a library's dependencies or symbol versions. Lists are
+ * searched from their start, so longer ones would take minutes. */
+constexpr size_t GN_MAX_ENTRIES = 4096;
+
 /* Starts as {0}. */
 typedef struct gn_pool {
     struct gn_block *blocks;
-    jmp_buf *no_memory;
+    jmp_buf *escape; /* takes the status that gn_pool_run returns */
 } gn_pool;
 
 /* Starts as {0}. */
@@ -32,6 +36,9 @@ typedef struct gn_list {
  * does not return and this call does, with OUT_OF_MEMORY. */
 gpunn_status gn_pool_run(gn_pool *pool, gpunn_status (*work)(void *user), void *user);
 void gn_pool_free(gn_pool *pool);
+
+/* Past GN_MAX_ENTRIES it does not return, and gn_pool_run gives INVALID. */
+void gn_pool_limit(gn_pool *pool, const char *source, size_t entries);
 
 /* Zeroed memory. */
 void *gn_allocate(gn_pool *pool, size_t size) __attribute__((returns_nonnull));
