@@ -161,7 +161,7 @@ static void plan_engine(direct *d, int64_t wanted)
         if (cudnnBackendFinalize(d->plan) == CUDNN_STATUS_SUCCESS)
             return;
     }
-    overhead_require(1, "finding the library's engine in cuDNN's list");
+    bench_require(1, "finding the library's engine in cuDNN's list");
 }
 
 static void compare(gpunn_context *context, cudnnHandle_t handle, const layer *shape)

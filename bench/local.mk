@@ -4,7 +4,8 @@
 EXTRA_PROGRAMS = bench/overhead-cpu bench/overhead-gpu
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-overhead_sources = bench/copy.c bench/overhead.c bench/overhead.h bench/problems.c bench/problems.h
+overhead_sources = bench/copy.c bench/overhead.c bench/overhead.h bench/problems.c bench/problems.h \
+	bench/require.h
 
 bench_overhead_cpu_SOURCES = $(overhead_sources) bench/blas.c bench/cpu.c bench/fftw.c
 bench_overhead_cpu_LDADD = libverify.la libgpunn.la -lblas -lfftw3 -lfftw3f
@@ -24,9 +25,35 @@ EXTRA_DIST += bench/plot-gemm
 
 # The rate of convolution on the CPU, beside the BLAS's.
 EXTRA_PROGRAMS += bench/conv-rate
-bench_conv_rate_SOURCES = bench/conv_rate.c bin/bench/case.c bin/bench/operations.c \
-	bin/bench/suite.c $(bench_sources)
+job_sources = bench/job.h bench/require.h bin/bench/case.c bin/bench/operations.c bin/bench/suite.c \
+	$(bench_sources)
+bench_conv_rate_SOURCES = bench/conv_rate.c $(job_sources)
 bench_conv_rate_LDADD = libverify.la libgpunn.la
+
+# The spread of a call's time on a frozen context.
+EXTRA_PROGRAMS += bench/latency
+bench_latency_SOURCES = bench/latency.c $(job_sources)
+bench_latency_LDADD = libverify.la libgpunn.la
+EXTRA_DIST += bench/latency.cases
+
+# From a process's start to its first result, beside the vendor's libraries.
+first_vendors = bench/first-conv bench/first-fft bench/first-gemm
+first_conv_flags = -DFIRST_CONV -isystem '$(cudnn_includedir)' -L$(cudnn_libdir) \
+	-Wl,-rpath,$(cudnn_libdir) -lcudnn
+first_fft_flags = -lcufft
+first_gemm_flags = -DFIRST_GEMM -lcublas
+$(first_vendors): bench/first-%: bench/first_vendor.c bench/first.h
+	$(AM_V_CCLD)$(CC) -I$(srcdir) -isystem '$(cuda_includedir)' $(AM_CFLAGS) $(CFLAGS) -o $@ $< \
+		$(LDFLAGS) -L$(cuda_libdir) -Wl,-rpath,$(cuda_libdir) $(first_$*_flags) -lcudart
+EXTRA_PROGRAMS += bench/first
+bench_first_SOURCES = bench/first.c bench/first.h bench/require.h
+bench_first_LDADD = libgpunn.la
+bench_first_LDFLAGS = -no-install
+bench-startup: bench/first$(EXEEXT) $(first_vendors)
+	@$(srcdir)/bench/startup bench
+.PHONY: bench-startup
+CLEANFILES += $(first_vendors)
+EXTRA_DIST += bench/first_vendor.c bench/startup
 
 # The vendor's solver routines, as a baseline for gpunn-bench.
 EXTRA_PROGRAMS += bench/solvers

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     SAMPLES = 21,
@@ -25,14 +24,6 @@ typedef struct contender {
     double host[SAMPLES], device[SAMPLES];
 } contender;
 
-void overhead_require(int status, const char *call)
-{
-    if (status == 0)
-        return;
-    fprintf(stderr, "%s failed with status %d. %s\n", call, status, gpunn_last_error());
-    exit(EXIT_FAILURE);
-}
-
 gpunn_tensor overhead_operand(gpunn_context *context, gpunn_tensor layout)
 {
     REQUIRE(operand_count == MOST_OPERANDS);
@@ -43,20 +34,13 @@ gpunn_tensor overhead_operand(gpunn_context *context, gpunn_tensor layout)
     return buffer->device;
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 /* The host's time for each call. */
 static double repeat(gpunn_context *context, overhead_call call, void *user, int count)
 {
-    double start = now();
+    double start = bench_seconds();
     for (int index = 0; index < count; index++)
         call(context, user);
-    return (now() - start) / count;
+    return (bench_seconds() - start) / count;
 }
 
 static double replay(gpunn_context *context, const gpunn_graph *graph)
@@ -98,10 +82,11 @@ void overhead_compare(gpunn_context *context, const char *label, overhead_call o
     direct(context, user);
     ours(context, user);
     REQUIRE(gpunn_context_synchronize(context));
-    double start = now();
+    double start = bench_seconds();
     repeat(context, ours, user, 2);
     REQUIRE(gpunn_context_synchronize(context));
-    int count = (int)fmin(ceil(2 * sample_seconds / (now() - start)), on_gpu ? MOST_QUEUED : 1e5);
+    int count =
+        (int)fmin(ceil(2 * sample_seconds / (bench_seconds() - start)), on_gpu ? MOST_QUEUED : 1e5);
 
     for (int side = 0; side < 2 && on_gpu; side++) {
         REQUIRE(gpunn_graph_begin(context));

@@ -2,6 +2,7 @@
 #ifndef BENCH_OVERHEAD_H
 #define BENCH_OVERHEAD_H
 
+#include "bench/require.h"
 #include "verify/buffer.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -24,10 +25,6 @@ void overhead_compare(gpunn_context *context, const char *label, overhead_call o
 
 /* Random device data in this layout, until the end of the row that follows. */
 gpunn_tensor overhead_operand(gpunn_context *context, gpunn_tensor layout);
-
-/* Ends the program unless the status, ours or a vendor's, is 0. */
-#define REQUIRE(call) overhead_require((int)(call), #call)
-void overhead_require(int status, const char *call);
 
 void overhead_blas(gpunn_context *context);
 void overhead_copy(gpunn_context *context);
