@@ -11,7 +11,7 @@ libinternal_la_SOURCES = lib/operations.c $(library_sources)
 nodist_libinternal_la_SOURCES = lib/embedded.c
 libinternal_la_LIBADD = $(DEPS_LIBS)
 
-kernel_files += lib/kernel/async.cuh lib/kernel/base.h lib/kernel/fma_tile.cuh \
+kernel_files += lib/kernel/async.cuh lib/kernel/base.h lib/kernel/divider.h lib/kernel/fma_tile.cuh \
 	lib/kernel/guard.cuh lib/kernel/mma.cuh lib/kernel/split.cuh lib/kernel/split.h \
 	lib/kernel/ring.cuh lib/kernel/split_tile.cuh lib/kernel/types.cuh
 

@@ -7,12 +7,7 @@
 
 DEVICE place place_in_result(const gn_conv_launch &p, uint32_t position)
 {
-    auto digit = [&](int index) {
-        const gn_divider &by = p.part_length[index];
-        uint32_t whole = position;
-        position = (__umulhi(whole, by.multiplier) + whole) >> by.shift;
-        return Index(whole - position * uint32_t(by.value));
-    };
+    auto digit = [&](int index) { return Index(take_digit(position, p.part_length[index])); };
     Index at[GN_CONV_AXES];
     Index channel = 0;
     Index group = 0;

@@ -8,15 +8,16 @@
 using Sum = wide_t<TYPE>;
 using Index = INDEX;
 
-// Takes the lowest digit off `number`, in base `by`.
-DEVICE Index take_digit(Index &number, const gn_divider &by)
+// base + count * pitch, where `count` is a constant. Left to itself, the compiler takes up to five
+// instructions for a global address.
+template <class T> DEVICE T *global_at(T *base, int count, Index pitch)
 {
-    Index whole = number;
-    if constexpr (sizeof(Index) == 4)
-        number = Index((__umulhi(uint32_t(whole), by.multiplier) + uint32_t(whole)) >> by.shift);
-    else if (by.value > 1)
-        number = Index(whole / by.value);
-    return whole - number * Index(by.value);
+    if (sizeof(Index) == 8 || count == 0)
+        return base + count * pitch;
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(base) : "r"(int(pitch)), "r"(count * int(sizeof(T))));
+    [[maybe_unused]] bool is_global = __isGlobal(base);
+    __builtin_assume(is_global);
+    return base;
 }
 
 // Indices on the spatial axes, and what is left of the number that they were taken from.

@@ -11,12 +11,7 @@
 #define GN_CONV_GEOMETRY_H
 
 #include "kernel/activation.h"
-
-#ifdef __CUDACC_RTC__
-#define GN_CONV_INLINE __device__ __forceinline__
-#else
-#define GN_CONV_INLINE static inline
-#endif
+#include "kernel/base.h"
 
 enum {
     GN_CONV_AXES = 3,
@@ -67,7 +62,7 @@ typedef struct gn_sweep {
     int64_t target_first, target_step;
 } gn_sweep;
 
-GN_CONV_INLINE int64_t gn_conv_axis_phases(const gn_conv *conv, int index)
+GN_SHARED int64_t gn_conv_axis_phases(const gn_conv *conv, int index)
 {
     const gn_conv_axis *axis = &conv->axis[index];
     if (conv->pass != GN_CONV_DATA_GRAD)
@@ -75,14 +70,14 @@ GN_CONV_INLINE int64_t gn_conv_axis_phases(const gn_conv *conv, int index)
     return axis->stride < axis->target ? axis->stride : axis->target;
 }
 
-GN_CONV_INLINE int64_t gn_conv_phases(const gn_conv *conv)
+GN_SHARED int64_t gn_conv_phases(const gn_conv *conv)
 {
     return gn_conv_axis_phases(conv, 0) * gn_conv_axis_phases(conv, 1) *
            gn_conv_axis_phases(conv, 2);
 }
 
 /* One axis of a phase's sweep. Phase 0 has the most positions. */
-GN_CONV_INLINE gn_sweep gn_conv_sweep(const gn_conv *conv, int64_t phase, int index)
+GN_SHARED gn_sweep gn_conv_sweep(const gn_conv *conv, int64_t phase, int index)
 {
     const gn_conv_axis *axis = &conv->axis[index];
     gn_sweep sweep = {

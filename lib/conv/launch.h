@@ -6,27 +6,12 @@
 #define GN_CONV_LAUNCH_H
 
 #include "conv/geometry.h"
+#include "kernel/divider.h"
 
 enum {
     GN_CONV_THREADS = 256,
     GN_CONV_WARP = 32
 };
-
-/* For n and value below 2^31, n / value is (n * multiplier / 2^32 + n) >> shift. */
-typedef struct gn_divider {
-    int64_t value;
-    uint32_t multiplier, shift;
-} gn_divider;
-
-GN_CONV_INLINE gn_divider gn_divider_of(int64_t value)
-{
-    gn_divider divider = {value > 0 ? value : 1, 0, 0};
-    while (divider.shift < 31 && (int64_t)1 << divider.shift < value)
-        divider.shift++;
-    uint64_t excess = ((uint64_t)1 << divider.shift) - (uint64_t)divider.value;
-    divider.multiplier = (uint32_t)((excess << 32) / (uint64_t)divider.value + 1);
-    return divider;
-}
 
 typedef struct gn_conv_launch {
     gn_conv conv;

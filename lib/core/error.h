@@ -51,6 +51,12 @@ static inline int64_t gn_ceil_div(int64_t value, int64_t divisor)
     return (value + divisor - 1) / divisor;
 }
 
+/* The smallest power of two, as an exponent, that is at least `value`. */
+static inline int gn_bits_for(int64_t value)
+{
+    return value > 1 ? 64 - __builtin_clzll((uint64_t)value - 1) : 0;
+}
+
 static inline int64_t gn_round_up(int64_t value, int64_t multiple)
 {
     return gn_ceil_div(value, multiple) * multiple;

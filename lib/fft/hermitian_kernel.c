@@ -20,7 +20,7 @@ bool gn_fft_hermitian_plan(gpunn_context *context, const gn_fft_layout *layout, 
     p->nyquist = length % 2 ? 0 : (uint32_t)(length / 2);
     for (int index = 0; index < GPUNN_FFT_MAX_AXES; index++) {
         int axis = input->rank - 1 - index;
-        p->axis[index] = fft_divisor_make(axis < layout->batch_rank ? 1 : input->shape[axis]);
+        p->axis[index] = gn_divider_of(axis < layout->batch_rank ? 1 : input->shape[axis]);
     }
     return gn_kernel_get(context, "fft/hermitian_kernel.cu",
                          gn_fft_is_f64(layout) ? "REAL=f64" : "REAL=f32", "hermitian",

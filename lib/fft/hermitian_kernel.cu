@@ -13,15 +13,15 @@ using element = pack<REAL, 2>;
 DEVICE uint32_t find_mirror(const hermitian_parameters &p, uint32_t position)
 {
     uint32_t rest = position;
-    uint32_t frequency = take_index(rest, p.axis[0]);
+    uint32_t frequency = take_digit(rest, p.axis[0]);
     if (position >= p.count || (frequency != 0 && frequency != p.nyquist))
         return p.count;
     uint32_t stride = 1;
 #pragma unroll
     for (int axis = 1; axis < 3; axis++) {
-        stride *= p.axis[axis - 1].length;
-        uint32_t index = take_index(rest, p.axis[axis]);
-        position += index == 0 ? 0 : (p.axis[axis].length - 2 * index) * stride;
+        stride *= uint32_t(p.axis[axis - 1].value);
+        uint32_t index = take_digit(rest, p.axis[axis]);
+        position += index == 0 ? 0 : (uint32_t(p.axis[axis].value) - 2 * index) * stride;
     }
     return position;
 }

@@ -10,7 +10,7 @@ library_sources += lib/fft/choice.c lib/fft/dct.c lib/fft/dct.h lib/fft/fft.c li
 	lib/fft/fftconv.c lib/fft/fftconv.h lib/fft/history.c lib/fft/history.h lib/fft/layout.c \
 	lib/fft/methods.h lib/fft/rules.c lib/fft/segments.c lib/fft/stft.c lib/fft/stft.h \
 	lib/fft/tables.c lib/fft/tables.h
-kernel_files += lib/fft/divisor.h lib/fft/frames.h
+kernel_files += lib/fft/frames.h
 
 # cuFFT and FFTW.
 library_sources += lib/fft/chunks.c lib/fft/cufft.c lib/fft/engine.h lib/fft/fftw.c \

@@ -31,7 +31,7 @@ static gpunn_status plan_rows(gpunn_context *context, const gn_problem *problem,
         .operand = {problem->operand[GN_OUTPUT], problem->operand[GN_FFT_INPUT]},
         .batch_rank = matrix->rank - 2,
         .alignment = problem->alignment,
-        .inner = {.length = fft_divisor_make(gn_fft_length(matrix, 1))},
+        .inner = {.length = gn_divider_of(gn_fft_length(matrix, 1))},
         .column_length = problem->option[COLUMN_LENGTH],
     };
     job.scale = gn_fft_norm_scale((gpunn_fft_norm)problem->option[GN_FFT_NORM], inverse,

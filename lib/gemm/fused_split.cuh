@@ -169,10 +169,10 @@ struct line_splitter {
             const uint32_t (&eight)[4] = value[i / 2];
             f32 first = __uint_as_float(eight[i % 2]) * scale[i % 2];
             f32 second = __uint_as_float(eight[i % 2 + 2]) * scale[i % 2];
-            uint32_t hi = result.hi[i / 4][i % 4] = pack_f16(first, second);
+            uint32_t hi = result.hi[i / 4][i % 4] = narrow_pair(f16(), first, second);
             result.lo[i / 4][i % 4] =
-                pack_f16((first - widen(f16{uint16_t(hi)})) * LO_SCALE,
-                         (second - widen(f16{uint16_t(hi >> 16)})) * LO_SCALE);
+                narrow_pair(f16(), (first - widen(f16{uint16_t(hi)})) * LO_SCALE,
+                            (second - widen(f16{uint16_t(hi >> 16)})) * LO_SCALE);
         }
     }
 

@@ -3,12 +3,7 @@
 
 #include "gemm/product.h"
 #include "kernel/activation.cuh"
-
-// This may precede follow_previous_kernel: that kernel's writes go through the same cache.
-DEVICE void prefetch_to_l2(const void *global)
-{
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
-}
+#include "kernel/async.cuh"
 
 // The rows of a or the columns of b, from `first` on, as a loader for fma_tile.
 template <class Input, bool ALONG_K> struct matrix_lines {

@@ -11,7 +11,7 @@ gn_side gn_product_side(const gn_problem *problem, const gn_product *product, in
     return (gn_side){.lines = lines,
                      .line_stride = is_a ? matrix->row_stride : matrix->column_stride,
                      .k_stride = is_a ? matrix->column_stride : matrix->row_stride,
-                     .tiles = fft_divisor_make(gn_ceil_div(lines, extent)),
+                     .tiles = gn_divider_of(gn_ceil_div(lines, extent)),
                      .extent = extent,
                      .operand = operand,
                      .along_k = along_k,

@@ -23,7 +23,7 @@ struct tile_place {
 #pragma unroll
         for (int which = 1; which >= 0; which--) {
             const gn_side &side = sides[which];
-            first[which] = int64_t(take_index(rest, side.tiles)) * side.extent;
+            first[which] = int64_t(take_digit(rest, side.tiles)) * side.extent;
             lines[which] = int(min(side.lines - first[which], int64_t(side.extent)));
         }
     }

@@ -3,14 +3,14 @@
 #ifndef GN_GEMM_SIDE_H
 #define GN_GEMM_SIDE_H
 
-#include "fft/divisor.h"
 #include "gemm/product.h"
+#include "kernel/divider.h"
 
 /* The rows of a, or the columns of b. */
 typedef struct gn_side {
     int64_t lines, line_stride, k_stride;
-    fft_divisor tiles; /* that cover all lines */
-    int32_t extent;    /* lines of a tile */
+    gn_divider tiles; /* that cover all lines */
+    int32_t extent;   /* lines of a tile */
     int32_t operand;
     int32_t along_k, aligned;
 } gn_side;

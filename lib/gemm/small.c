@@ -164,8 +164,8 @@ static void describe(const gn_problem *problem, const tiling *t, gn_small_gemm *
     }
     parameters->shares = shares_of(t);
     parameters->slice_length = (int)gn_round_up(gn_ceil_div(product->k, t->slices), 32);
-    parameters->slices = fft_divisor_make(gn_ceil_div(product->k, parameters->slice_length));
-    parameters->items = (uint32_t)tiles_of(product, t) * parameters->slices.length;
+    parameters->slices = gn_divider_of(gn_ceil_div(product->k, parameters->slice_length));
+    parameters->items = (uint32_t)(tiles_of(product, t) * parameters->slices.value);
     parameters->aligned_output = gn_product_has_vectors(problem, product, GN_GEMM_C, false);
     lay_out(parameters, MOST_DEPTH);
     while (parameters->depth > 32 &&
@@ -178,7 +178,7 @@ static void describe(const gn_problem *problem, const tiling *t, gn_small_gemm *
 static void plan_early(const gpunn_context *context, int64_t blocks, gn_small_gemm *parameters)
 {
     const gn_side *sides = parameters->side;
-    int64_t long_lines = gn_ceil_div(blocks, sides[1].tiles.length) * sides[0].extent;
+    int64_t long_lines = gn_ceil_div(blocks, sides[1].tiles.value) * sides[0].extent;
     int64_t lines[] = {GN_MIN(long_lines, sides[0].lines), sides[1].lines};
     int64_t steps = GN_MIN(parameters->product.k,
                            context->device.l2_size / EARLY_SHARE / 4 / (lines[0] + lines[1]));
@@ -210,7 +210,7 @@ static gpunn_status plan_small(gpunn_context *context, const gn_problem *problem
         return gn_decline("k must be from 1 to 2^30, and the tiles fewer than 2^30");
     describe(problem, &t, parameters);
 
-    int slices = (int)parameters->slices.length;
+    int slices = (int)parameters->slices.value;
 
     /* With a block on every multiprocessor, the next call's blocks find one place on each. */
     int multiprocessors = context->device.multiprocessors;
@@ -244,7 +244,7 @@ static gpunn_status run(gpunn_context *context, const gn_plan *plan, const gn_ar
     gn_product_bind(&parameters->product, arguments);
     parameters->partial = arguments->workspace;
     GN_TRY(gn_kernel_launch(context, &self->multiply, self->blocks, parameters));
-    if (parameters->slices.length == 1)
+    if (parameters->slices.value == 1)
         return GPUNN_OK;
     return gn_kernel_launch(context, &self->combine, self->combine_blocks, parameters);
 }

@@ -28,7 +28,7 @@ struct small_item : tile_place {
     int length; // of k
 
     DEVICE small_item(const gn_small_gemm &p, uint32_t index)
-        : tile_place(p.side, index), slice(int(take_index(rest, p.slices))), matrix(int(rest)),
+        : tile_place(p.side, index), slice(int(take_digit(rest, p.slices))), matrix(int(rest)),
           length(min(int(p.product.k) - slice * p.slice_length, p.slice_length))
     {
     }
@@ -231,7 +231,7 @@ struct small_block {
                     sum += part[share * share_pitch];
             if (column >= columns)
                 continue;
-            if (p.slices.length == 1)
+            if (uint32_t(p.slices.value) == 1)
                 store_four(output, row, column, sum, columns - column, p.aligned_output);
             else
                 partial[row * partial_pitch + column / 4] = sum;
@@ -283,7 +283,7 @@ extern "C" __global__ void __launch_bounds__(GN_SMALL_COMBINE_THREADS)
     follow_previous_kernel();
     float4 sum = {};
 #pragma unroll 8
-    for (uint32_t slice = lane / neighbours; slice < p.slices.length && at < count;
+    for (uint32_t slice = lane / neighbours; slice < uint32_t(p.slices.value) && at < count;
          slice += p.combiners)
         sum += __ldcg(reinterpret_cast<const float4 *>(p.partial) + slice * count + at);
     for (int distance = neighbours; distance < 32; distance *= 2)

@@ -39,7 +39,7 @@ typedef struct gn_small_gemm {
     } warp[GN_SMALL_WARPS];
     int32_t shares;
     int32_t depth, stages, stage_bytes;
-    fft_divisor slices;
+    gn_divider slices;
     uint32_t items; /* an item is one slice of one tile's k */
     int32_t slice_length;
     int32_t combiners;      /* threads that add up one output's slices: a power of two */

@@ -26,6 +26,12 @@ DEVICE void prefetch(const void *global)
     asm volatile("prefetch.global.L1 [%0];" ::"l"(global));
 }
 
+// This may precede follow_previous_kernel: that kernel's writes go through the same cache.
+DEVICE void prefetch_to_l2(const void *global)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
 // The first step of a kernel that is launched with `overlaps`: it lets the next kernel be scheduled
 // and waits for the last one's results.
 DEVICE void follow_previous_kernel()

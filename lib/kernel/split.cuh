@@ -26,13 +26,6 @@ DEVICE int split_exponent(const line_survey &survey, uint32_t flags)
     return flags & (LINE_ZERO | LINE_PLAIN) ? 0 : 14 - survey.exponent();
 }
 
-DEVICE uint32_t pack_f16(f32 first, f32 second)
-{
-    uint32_t pair;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
-    return pair;
-}
-
 // Writes the hi pieces of 8 consecutive entries at `place`, and the lo pieces further on.
 DEVICE void split_store(const f32 (&values)[8], f32 scale, char *place,
                         int lo_offset = GN_SPLIT_LO_OFFSET)
@@ -43,9 +36,9 @@ DEVICE void split_store(const f32 (&values)[8], f32 scale, char *place,
     for (int i = 0; i < 4; i++) {
         f32 first = values[2 * i] * scale;
         f32 second = values[2 * i + 1] * scale;
-        hi.item[i] = pack_f16(first, second);
-        lo.item[i] = pack_f16(first - widen(f16{uint16_t(hi.item[i])}),
-                              second - widen(f16{uint16_t(hi.item[i] >> 16)}));
+        hi.item[i] = narrow_pair(f16(), first, second);
+        lo.item[i] = narrow_pair(f16(), first - widen(f16{uint16_t(hi.item[i])}),
+                                 second - widen(f16{uint16_t(hi.item[i] >> 16)}));
     }
     *reinterpret_cast<pack<uint32_t, 4> *>(place) = hi;
     *reinterpret_cast<pack<uint32_t, 4> *>(place + lo_offset) = lo;

@@ -115,6 +115,29 @@ template <> DEVICE bf16 narrow<bf16>(f32 value)
     return half;
 }
 
+// Two elements of the first argument's type, as one word.
+DEVICE uint32_t narrow_pair(f16, f32 low, f32 high)
+{
+#if __CUDA_ARCH__ >= 800
+    uint32_t word;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+#else
+    return narrow<f16>(low).bits | uint32_t(narrow<f16>(high).bits) << 16;
+#endif
+}
+
+DEVICE uint32_t narrow_pair(bf16, f32 low, f32 high)
+{
+#if __CUDA_ARCH__ >= 800
+    uint32_t word;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+#else
+    return narrow<bf16>(low).bits | uint32_t(narrow<bf16>(high).bits) << 16;
+#endif
+}
+
 // alpha or beta, which the host passes as a real and an imaginary f64, in a kernel's own type.
 template <class T> struct scalar {
     static DEVICE T from(const f64 *parts)

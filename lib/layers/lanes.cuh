@@ -29,28 +29,6 @@ NUMBERED(4, f64)
 NUMBERED(8, u8)
 NUMBERED(11, i32)
 
-DEVICE uint32_t narrow_pair(f16, f32 low, f32 high)
-{
-#if __CUDA_ARCH__ >= 800
-    uint32_t word;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
-    return word;
-#else
-    return narrow<f16>(low).bits | uint32_t(narrow<f16>(high).bits) << 16;
-#endif
-}
-
-DEVICE uint32_t narrow_pair(bf16, f32 low, f32 high)
-{
-#if __CUDA_ARCH__ >= 800
-    uint32_t word;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
-    return word;
-#else
-    return narrow<bf16>(low).bits | uint32_t(narrow<bf16>(high).bits) << 16;
-#endif
-}
-
 DEVICE f32 widen_half(f16, uint32_t word, int half)
 {
     f16 low, high;

@@ -9,7 +9,7 @@ kernel_files += lib/kernel/activation.cuh lib/kernel/activation.h lib/kernel/act
 library_sources += lib/layers/copy.c lib/layers/map.c lib/layers/map.h lib/layers/map_cpu.c \
 	lib/layers/map_cpu_math.h lib/layers/map_kernel.c lib/layers/map_layout.h \
 	lib/layers/map_memcpy.c lib/layers/via_host.c lib/layers/via_host.h
-kernel_files += lib/layers/divisor.h lib/layers/map_kernel.cu lib/layers/map_kernel.h
+kernel_files += lib/layers/map_kernel.cu lib/layers/map_kernel.h
 
 # The layers.
 library_sources += lib/layers/arithmetic.c lib/layers/lrn.c lib/layers/norm.c lib/layers/norm.h \

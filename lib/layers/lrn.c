@@ -100,7 +100,7 @@ static gpunn_status add_fused(gn_program *program, const gn_sweep *sweep)
         const gn_sweep_axis *axis = &layout.axis[index];
         int64_t steps = gn_ceil_div(axis->length, axis->along ? run : 1);
         channel_axis = axis->along ? index : channel_axis;
-        p->steps[index] = gn_divisor_make(steps, long_indices);
+        p->steps[index] = gn_long_divider_of(steps, long_indices);
         p->threads *= steps;
         for (int operand = 0; operand < LRN_OPERANDS; operand++)
             p->stride[index][operand] = axis->stride[slots[operand]];

@@ -48,7 +48,7 @@ extern "C" __global__ void __launch_bounds__(LRN_THREADS) lrn(GRID_CONSTANT lrn_
     INDEX channel = 0, offset[LRN_OPERANDS] = {};
 #pragma unroll
     for (int axis = 0; axis < AXES; axis++) {
-        INDEX step = take_step(position, p.steps[axis]) * (axis == CHANNEL_AXIS ? RUN : 1);
+        INDEX step = take_digit(position, p.steps[axis]) * (axis == CHANNEL_AXIS ? RUN : 1);
         channel = axis == CHANNEL_AXIS ? step : channel;
 #pragma unroll
         for (int operand = 0; operand < LRN_OPERANDS; operand++)

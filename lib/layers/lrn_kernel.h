@@ -2,7 +2,7 @@
 #ifndef GN_LAYERS_LRN_KERNEL_H
 #define GN_LAYERS_LRN_KERNEL_H
 
-#include "layers/divisor.h"
+#include "kernel/divider.h"
 
 enum {
     LRN_THREADS = 128,
@@ -14,7 +14,7 @@ typedef struct lrn_parameters {
     void *data[LRN_OPERANDS];
     double alpha, beta, k;
     int64_t threads, channels;
-    layer_divisor steps[LRN_AXES]; /* fastest first; the channels go in runs */
+    gn_long_divider steps[LRN_AXES]; /* fastest first; the channels go in runs */
     int64_t stride[LRN_AXES][LRN_OPERANDS];
 } lrn_parameters;
 

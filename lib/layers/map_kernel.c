@@ -69,7 +69,7 @@ static void describe_axes(const gn_map_layout *layout, int64_t column_step, int6
     for (int axis = 0; axis < p->rank; axis++) {
         int64_t length = layout->operand[GN_OUTPUT].shape[layout->column - axis];
         int64_t steps = gn_ceil_div(length, step[axis]);
-        p->axis[axis].steps = gn_divisor_make(steps, p->needs_64_bits);
+        p->axis[axis].steps = gn_long_divider_of(steps, p->needs_64_bits);
         p->work *= steps;
         for (int index = 0; index < GN_MAP_OPERANDS; index++)
             p->axis[axis].stride[index] = layout->operand[index].strides[layout->column - axis];

@@ -205,14 +205,14 @@ template <class Index> DEVICE void run(const map_parameters &p, pack<INPUT, 1> *
 
     // Find the tile.
     Index position = blockIdx.x;
-    Index first_column = take_step(position, p.axis[0].steps) << p.column_bits;
-    Index first_row = take_step(position, p.axis[1].steps) << p.row_bits;
+    Index first_column = take_digit(position, p.axis[0].steps) << p.column_bits;
+    Index first_row = take_digit(position, p.axis[1].steps) << p.row_bits;
     place<Index> corner = {};
     corner.advance(p.axis[0], first_column);
     corner.advance(p.axis[1], first_row);
 #pragma unroll 1
     for (int axis = 2; axis < p.rank; axis++)
-        corner.advance(p.axis[axis], take_step(position, p.axis[axis].steps));
+        corner.advance(p.axis[axis], take_digit(position, p.axis[axis].steps));
     int columns = int(min(Index(p.columns) - first_column, Index(1) << p.column_bits));
     int rows = int(min(Index(p.rows) - first_row, Index(1) << p.row_bits));
     auto locate = [&](int row, int column) {
@@ -261,7 +261,7 @@ template <class Index> DEVICE void run(const map_parameters &p, pack<INPUT, 1> *
     for (int i = 0; i < COUNT; i++) {
         position[i] = (Index(blockIdx.x) * COUNT + i) * MAP_THREADS + Index(threadIdx.x);
         bool inside = position[i] < Index(p.work);
-        Index column = take_step(position[i], p.axis[0].steps) * WIDTH;
+        Index column = take_digit(position[i], p.axis[0].steps) * WIDTH;
         count[i] = inside ? int(min(Index(p.columns) - column, Index(WIDTH))) : 0;
         at[i].advance(p.axis[0], column);
     }
@@ -269,7 +269,7 @@ template <class Index> DEVICE void run(const map_parameters &p, pack<INPUT, 1> *
     for (int axis = 1; axis < p.rank; axis++)
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
-            at[i].advance(p.axis[axis], take_step(position[i], p.axis[axis].steps));
+            at[i].advance(p.axis[axis], take_digit(position[i], p.axis[axis].steps));
 
     pack<INPUT, WIDTH> input[COUNT];
 #pragma unroll

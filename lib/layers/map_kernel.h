@@ -2,7 +2,7 @@
 #ifndef GN_LAYERS_MAP_KERNEL_H
 #define GN_LAYERS_MAP_KERNEL_H
 
-#include "layers/divisor.h"
+#include "kernel/divider.h"
 
 enum {
     MAP_OPERANDS = 4, /* output, input, bias, residual */
@@ -16,7 +16,7 @@ enum {
 /* Work is numbered along all axes, in steps of a pack or a tile on the first two. */
 typedef struct map_axis {
     int64_t stride[MAP_OPERANDS]; /* between elements */
-    layer_divisor steps;
+    gn_long_divider steps;
 } map_axis;
 
 typedef struct map_parameters {
@@ -25,7 +25,7 @@ typedef struct map_parameters {
     int64_t work;          /* packs or tiles */
     int64_t columns, rows; /* the lengths of the first two axes */
     int rank;
-    int needs_64_bits; /* if not, the reciprocals are of 32 bits */
+    int needs_64_bits; /* if not, the dividers are of 32 bits */
     int conjugates;
     int packed[MAP_OPERANDS];         /* every whole pack is dense and aligned */
     int column_bits, row_bits, pitch; /* a tile's sides as powers of two, and its row in memory */

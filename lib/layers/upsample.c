@@ -51,8 +51,8 @@ static window_axis resampled_axis(int64_t kind, int64_t inputs, int64_t outputs)
         step = inputs - 1;
         unit = outputs - 1;
     }
-    return (window_axis){.step.length = (uint64_t)step,
-                         .unit.length = (uint64_t)unit,
+    return (window_axis){.step.value = step,
+                         .unit.value = unit,
                          .shift = shift,
                          .taps = kind == GPUNN_UPSAMPLE_NEAREST ? 1 : 2,
                          .inputs = inputs,

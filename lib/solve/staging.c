@@ -153,14 +153,6 @@ static bool runs_along_rows(const gn_stack *stack)
            (stack->columns > 1 && imaxabs(stack->column_stride) <= imaxabs(stack->row_stride));
 }
 
-static int bits_for(int64_t length, int most)
-{
-    int bits = 0;
-    while (bits < most && (int64_t)1 << bits < length)
-        bits++;
-    return bits;
-}
-
 /* Sets the shape of a block, and returns the grid. Where the pass transposes, a warp covers 8 x 4
  * elements, so that both sides use whole sectors or halves. */
 static int64_t arrange_threads(gn_transfer *transfer, gn_pass pass)
@@ -174,8 +166,8 @@ static int64_t arrange_threads(gn_transfer *transfer, gn_pass pass)
     transfer->x_is_column = runs_along_rows(bounds);
     int64_t x_length = transfer->x_is_column ? bounds->columns : bounds->rows;
     int64_t y_length = transfer->x_is_column ? bounds->rows : bounds->columns;
-    transfer->x_bits = bits_for(x_length, transposes ? 3 : 6);
-    transfer->y_bits = bits_for(y_length, 8 - transfer->x_bits);
+    transfer->x_bits = GN_MIN(gn_bits_for(x_length), transposes ? 3 : 6);
+    transfer->y_bits = GN_MIN(gn_bits_for(y_length), 8 - transfer->x_bits);
     transfer->x_tiles = (int32_t)gn_ceil_div(x_length, 1 << transfer->x_bits);
     transfer->y_tiles = (int32_t)gn_ceil_div(y_length, GN_TRANSFER_ROUNDS << transfer->y_bits);
     return gn_ceil_div(transfer->count,

@@ -82,7 +82,7 @@ template <class Item> struct tile_store {
     {
         auto value = [&](int run, int j) { return narrow<Stored>(values[4 * run + j]); };
         auto write_one = [&](int run, int j) {
-            *strided(result + at[run], stride, j) = value(run, j);
+            *global_at(result + at[run], j, stride) = value(run, j);
         };
         if (live != 0xffff) {
             each_live(live, write_one);

@@ -15,17 +15,6 @@ constexpr int ENTRY = GN_DENSE_ENTRY_BYTES(sizeof(TYPE));
 constexpr int ENTRY_LO = 2 * CHUNK;
 constexpr int SLAB = COLUMNS * CHUNK * sizeof(TYPE);
 
-// from + stride * count in global memory, as one instruction. Left to itself the compiler takes
-// two.
-template <class T> DEVICE T *strided(T *from, int stride, int count)
-{
-    if (count != 0)
-        asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(from) : "r"(stride), "r"(count * int(sizeof(T))));
-    bool is_global = __isGlobal(from);
-    __builtin_assume(is_global);
-    return from;
-}
-
 // A phase's sweeps. Its taps are numbered with the last axis fastest.
 struct dense_phase {
     const gn_dense &p;

@@ -15,7 +15,7 @@ struct octet {
     template <class Has> DEVICE void load_each(const TYPE *from, int first, int stride, Has has)
     {
         auto read = [&](int j) -> uint32_t {
-            const TYPE *at = strided(from, stride, first + j);
+            const TYPE *at = global_at(from, first + j, stride);
             if constexpr (SPLIT)
                 return has(j) ? __ldg(reinterpret_cast<const uint32_t *>(at)) : 0;
             return has(j) ? __ldg(reinterpret_cast<const uint16_t *>(at)) : 0;

@@ -51,18 +51,6 @@ DEVICE Index channel_offset(const gn_conv_strides &strides, Index image, Index g
            member * Index(strides.channel);
 }
 
-// base + count * pitch, where `count` is a constant. Left to itself, the compiler takes up to five
-// instructions for a global address.
-template <class T> DEVICE T *global_at(T *base, int count, Index pitch)
-{
-    if (sizeof(Index) == 8 || count == 0)
-        return base + count * pitch;
-    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(base) : "r"(int(pitch)), "r"(count * int(sizeof(T))));
-    [[maybe_unused]] bool is_global = __isGlobal(base);
-    __builtin_assume(is_global);
-    return base;
-}
-
 // The words that hold `count` elements.
 constexpr int words_for(int count)
 {

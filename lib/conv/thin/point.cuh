@@ -51,9 +51,7 @@ DEVICE int take(uint32_t &number, int base)
 
 DEVICE int take(uint32_t &number, const gn_divider &base)
 {
-    uint32_t whole = number;
-    number = (__umulhi(whole, base.multiplier) + whole) >> base.shift;
-    return int(whole - number * uint32_t(base.value));
+    return int(take_digit(number, base));
 }
 
 DEVICE bool contains(const gn_view &view, const point &at)

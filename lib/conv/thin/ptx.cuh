@@ -78,19 +78,3 @@ DEVICE void finish_copies()
 #endif
     __syncthreads();
 }
-
-#if __CUDA_ARCH__ >= 800
-DEVICE uint32_t narrow_two(f16 /*type*/, f32 first, f32 second)
-{
-    uint32_t pair;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
-    return pair;
-}
-
-DEVICE uint32_t narrow_two(bf16 /*type*/, f32 first, f32 second)
-{
-    uint32_t pair;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
-    return pair;
-}
-#endif

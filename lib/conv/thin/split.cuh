@@ -120,9 +120,9 @@ DEVICE void clear_raw_boxes()
 // The two pieces of two scaled values.
 DEVICE void split_pair(f32 first, f32 second, uint32_t &hi, uint32_t &lo)
 {
-    hi = narrow_two(f16(), first, second);
-    lo = narrow_two(f16(), (first - widen(f16{uint16_t(hi)})) * LO_SCALE,
-                    (second - widen(f16{uint16_t(hi >> 16)})) * LO_SCALE);
+    hi = narrow_pair(f16(), first, second);
+    lo = narrow_pair(f16(), (first - widen(f16{uint16_t(hi)})) * LO_SCALE,
+                     (second - widen(f16{uint16_t(hi >> 16)})) * LO_SCALE);
 }
 
 // A thread takes a unit at a time, which is a run in each of one or more raw planes.

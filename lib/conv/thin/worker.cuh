@@ -176,7 +176,7 @@ struct worker {
             TYPE *pair = settled(buffer + target_box::offset(corner_of(i) + own_point()));
             if (PATCHES % WORKER_PATCHES == 0 || first_patch + own_patch(i) < PATCHES)
                 *reinterpret_cast<uint32_t *>(pair + target_box::offset(in_patch(i))) =
-                    narrow_two(TYPE(), sums[i], sums[i + 1]);
+                    narrow_pair(TYPE(), sums[i], sums[i + 1]);
         }
         __syncthreads();
         target_mover::store(buffer, tile);

@@ -68,7 +68,7 @@ FFT_KERNEL transform(GRID_CONSTANT fft_parameters p)
 {
     block own(p);
     uint32_t signal = blockIdx.x, unused = 0;
-    int count = int(p.frames.count), start = int(take_index(signal, p.runs) * p.run_length);
+    int count = int(p.frames.count), start = int(take_digit(signal, p.runs) * p.run_length);
     int end = start + int(p.run_length);
     own.first_line = signal * count;
     element *output = find_line<element, FFT_OUTPUT>(own, 0, unused);

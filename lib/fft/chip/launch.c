@@ -31,7 +31,7 @@ static int describe_batch(const gn_chip_job *job, fft_batch_axis *batch)
     gn_tensors_merge_axes(merged, FFT_OPERANDS);
 
     int count = 0;
-    if (job->inner.length.length > 0)
+    if (job->inner.length.value > 0)
         batch[count++] = job->inner;
 
     /* Lines that share a filter run together, so that they find it in the cache. */
@@ -41,7 +41,7 @@ static int describe_batch(const gn_chip_job *job, fft_batch_axis *batch)
         for (int axis = merged[0].rank - 1; axis >= 0; axis--) {
             if ((regroups && merged[FFT_FILTER].strides[axis] != 0) != round)
                 continue;
-            batch[count].length = fft_divisor_make(merged[0].shape[axis]);
+            batch[count].length = gn_divider_of(merged[0].shape[axis]);
             for (int operand = 0; operand < FFT_OPERANDS; operand++)
                 batch[count].stride[operand] = merged[operand].strides[axis];
             count++;
@@ -66,11 +66,11 @@ static gn_chip_side describe_side(const gn_chip_job *job, const fft_batch_axis *
         dense *= gn_fft_length(tensor, axis);
     }
     for (int axis = 0, counted = 0; axis < batch_rank; axis++) {
-        if (batch[axis].length.length <= 1)
+        if (batch[axis].length.value <= 1)
             continue;
         side.line_stride = counted++ ? side.line_stride : batch[axis].stride[operand];
         side.may_stage &= batch[axis].stride[operand] == dense;
-        dense *= batch[axis].length.length;
+        dense *= batch[axis].length.value;
     }
     side.may_stage &= side.line_stride != 0;
     return side;
@@ -79,7 +79,7 @@ static gn_chip_side describe_side(const gn_chip_job *job, const fft_batch_axis *
 /* The kernels count lines, and the offsets within one, in 32 bits. */
 static gpunn_status check_limits(const gn_chip_job *job, int64_t *lines)
 {
-    *lines = GN_MAX(GN_MAX(job->frames.count, job->inner.length.length), 1);
+    *lines = GN_MAX(GN_MAX(job->frames.count, job->inner.length.value), 1);
     for (int axis = 0; axis < job->batch_rank; axis++)
         *lines *= job->operand[FFT_OUTPUT].shape[axis];
     if (*lines > INT32_MAX)
@@ -157,9 +157,9 @@ static int divide_into_runs(const gn_device *device, const fft_shape *shape, int
     int64_t length = gn_ceil_div(hops, GN_MAX(blocks / signals, 1));
     length = gn_round_up(GN_MAX(length, LEAST_RUN * reach) + reach, shape->lines) - reach;
     p->run_length = (uint32_t)length;
-    p->runs = fft_divisor_make(gn_ceil_div(hops, length));
+    p->runs = gn_divider_of(gn_ceil_div(hops, length));
     p->tile_size = (uint32_t)gn_ceil_div(tile_bytes, gn_chip_number_size(shape));
-    state->blocks = signals * p->runs.length;
+    state->blocks = signals * p->runs.value;
     int elements = shape->lines * fft_frame_pitch((int)frames->width) +
                    2 * (int)GN_MAX(frames->width - frames->hop, 0);
     return (int)p->tile_size * gn_chip_number_size(shape) + elements * element_size;

@@ -58,7 +58,7 @@ static gn_chip_job frames_job(const gn_problem *problem, const char *file, fft_f
         .length = {frames.length},
         .operand = {problem->operand[GN_OUTPUT]},
         .batch_rank = batch.rank,
-        .inner = {.length = fft_divisor_make(frames.count)},
+        .inner = {.length = gn_divider_of(frames.count)},
         .frames = frames,
         .scale = 1,
         .alignment = problem->alignment,

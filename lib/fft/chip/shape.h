@@ -25,8 +25,8 @@
 #ifndef GN_FFT_CHIP_SHAPE_H
 #define GN_FFT_CHIP_SHAPE_H
 
-#include "fft/divisor.h"
 #include "fft/frames.h"
+#include "kernel/divider.h"
 
 #ifdef __CUDACC_RTC__
 #define FFT_CONSTEXPR constexpr
@@ -88,7 +88,7 @@ typedef struct fft_shape {
 } fft_shape;
 
 typedef struct fft_batch_axis {
-    fft_divisor length;
+    gn_divider length;
     int64_t stride[FFT_OPERANDS];
 } fft_batch_axis;
 
@@ -105,7 +105,7 @@ typedef struct fft_parameters {
     int64_t history_length, outputs;
 
     /* For an inverse spectrogram. */
-    fft_divisor runs; /* in a signal */
+    gn_divider runs; /* in a signal */
     uint32_t run_length, tile_size;
 } fft_parameters;
 

@@ -36,7 +36,7 @@ template <class T, int OPERAND> DEVICE T *find_line(const block &own, int line, 
 #pragma unroll
     for (int axis = 0; axis < BATCH_RANK; axis++) {
         const fft_batch_axis &batch = own.p.batch[axis];
-        uint32_t index = axis == BATCH_RANK - 1 ? rest : take_index(rest, batch.length);
+        uint32_t index = axis == BATCH_RANK - 1 ? rest : take_digit(rest, batch.length);
         fastest = axis == 0 ? index : fastest;
         offset += index * batch.stride[OPERAND];
     }

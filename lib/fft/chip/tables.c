@@ -137,7 +137,7 @@ static void fill_row_twiddles(const fft_shape *shape, const gn_chip_job *job, vo
 {
     int weight = fft_signal_weight(shape, 0);
     int width = twiddles_in_row(shape);
-    for (int64_t row = 0; row < job->inner.length.length; row++) {
+    for (int64_t row = 0; row < job->inner.length.value; row++) {
         for (int entry = 0; entry < width; entry++) {
             int sample = entry < weight ? entry : (entry - weight) * weight;
             gn_fft_put(shape->wide, table, row * width + entry,
@@ -151,7 +151,7 @@ gpunn_status gn_chip_make_tables(const gn_device *device, const fft_shape *shape
 {
     size_t numbers = (size_t)fft_table_start(shape, FFT_OWN_TABLE);
     if (job->column_length)
-        numbers += (size_t)job->inner.length.length * (size_t)twiddles_in_row(shape);
+        numbers += (size_t)job->inner.length.value * (size_t)twiddles_in_row(shape);
     size_t bytes = numbers * (size_t)gn_chip_number_size(shape) +
                    (job->dct ? gn_dct_table_bytes(job->dct, shape->wide) : 0);
     if (bytes == 0)

@@ -1,6 +1,7 @@
 // A thread's lines in sweep/kernel.cu, and the elements of them that it holds at one time.
 #pragma once
 
+#include "kernel/async.cuh"
 #include "layers/lanes.cuh"
 #include "layers/sweep/kernel.h"
 
@@ -56,7 +57,7 @@ struct place {
         place at = *this;
 #pragma unroll
         for (int axis = FIRST; axis < FIRST + COUNT; axis++) {
-            INDEX step = axis + 1 < FIRST + COUNT ? take_step(index, p.axis[axis].length) : index;
+            INDEX step = axis + 1 < FIRST + COUNT ? take_digit(index, p.axis[axis].length) : index;
 #pragma unroll
             for (int slot = 0; slot < SWEEP_SLOTS; slot++)
                 at.offset[slot] += step * INDEX(p.axis[axis].stride[slot]);
@@ -133,7 +134,7 @@ template <int SLOT, int N> struct slot_pack {
                                 [[maybe_unused]] const place &at)
     {
         if constexpr (VARIES && (READS >> SLOT & 1))
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(at.address<SLOT>(p)));
+            prefetch_to_l2(at.address<SLOT>(p));
     }
 
     DEVICE void give([[maybe_unused]] int lane, [[maybe_unused]] sweep_element &e) const

@@ -57,7 +57,7 @@ static void describe(launches *l)
     p->lines = gn_sweep_count(layout, false);
     p->length = gn_sweep_count(layout, true);
     p->fold_bits = layout->fold_bits;
-    p->pieces = gn_divisor_make(d->pieces, l->needs_64_bits);
+    p->pieces = gn_long_divider_of(d->pieces, l->needs_64_bits);
 
     int count[2] = {};
     sweep_axis *next = p->axis;
@@ -67,7 +67,7 @@ static void describe(launches *l)
                 continue;
             for (int slot = 0; slot < SWEEP_SLOTS; slot++)
                 next->stride[slot] = axis->stride[slot];
-            next++->length = gn_divisor_make(axis->length, l->needs_64_bits);
+            next++->length = gn_long_divider_of(axis->length, l->needs_64_bits);
             count[along]++;
         }
     }
@@ -107,9 +107,9 @@ static gpunn_status add_launch(const launches *l, const char *entry, gn_sweep_gr
     p->across = grid.across;
     p->splits = (int)grid.splits;
     p->rounds = grid.rounds;
-    p->fast_threads = gn_divisor_make(columns ? grid.across : grid.along, false);
+    p->fast_threads = gn_long_divider_of(columns ? grid.across : grid.along, false);
     p->fast_blocks =
-        gn_divisor_make(l->design.clustered ? grid.splits : grid.line_blocks, l->needs_64_bits);
+        gn_long_divider_of(l->design.clustered ? grid.splits : grid.line_blocks, l->needs_64_bits);
     GN_TRY(gn_kernel_get(l->program->context, "layers/sweep/kernel.cu", l->macros, entry,
                          (unsigned)(grid.along * grid.across), 0, &step->kernel));
     step->kernel.cluster = l->design.clustered ? (unsigned)grid.splits : 0;

@@ -34,11 +34,11 @@ struct worker {
     // NOLINTBEGIN(clang-analyzer-optin.cplusplus.UninitializedObject): the next steps fill it
     DEVICE explicit worker(const sweep_parameters &p)
     {
-        int slow = int(threadIdx.x), fast = take_step(slow, p.fast_threads);
+        int slow = int(threadIdx.x), fast = take_digit(slow, p.fast_threads);
         along = COLUMNS ? slow : fast;
         across = COLUMNS ? fast : slow;
         INDEX outer = p.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-        INDEX inner = take_step(outer, p.fast_blocks);
+        INDEX inner = take_digit(outer, p.fast_blocks);
         split = CLUSTER ? inner : outer;
         block_line = (CLUSTER ? outer : inner) * p.across;
         line = (block_line + across) * LINES;
@@ -275,10 +275,10 @@ extern "C" __global__ void __launch_bounds__(SWEEP_MERGE_THREADS)
     merge([[maybe_unused]] GRID_CONSTANT sweep_parameters p)
 {
     if constexpr (STAGED) {
-        int across = int(threadIdx.x), along = take_step(across, p.fast_threads);
+        int across = int(threadIdx.x), along = take_digit(across, p.fast_threads);
         INDEX line = INDEX(blockIdx.x) * p.across + across;
         bool has_line = line < INDEX(p.lines);
-        INDEX first_piece = has_line ? line * INDEX(p.pieces.length) : 0;
+        INDEX first_piece = has_line ? line * INDEX(p.pieces.value) : 0;
         INDEX count = has_line ? INDEX(p.part_count) : 0;
         const sweep_sums *parts = static_cast<const sweep_sums *>(p.parts) + line * count;
         follow_previous_kernel();

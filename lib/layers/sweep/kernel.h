@@ -2,7 +2,7 @@
 #ifndef GN_LAYERS_SWEEP_KERNEL_H
 #define GN_LAYERS_SWEEP_KERNEL_H
 
-#include "layers/divisor.h"
+#include "kernel/divider.h"
 #include "layers/sweep/terms.h"
 
 enum {
@@ -21,7 +21,7 @@ enum {
 
 typedef struct sweep_axis {
     int64_t stride[SWEEP_SLOTS];
-    layer_divisor length;
+    gn_long_divider length;
 } sweep_axis;
 
 typedef struct sweep_parameters {
@@ -34,8 +34,9 @@ typedef struct sweep_parameters {
     /* A block is `along` threads on each of `across` lines, or packs of lines. `splits` blocks
      * share those lines, and each takes `rounds` chunks of them. */
     int along, across, splits, rounds;
-    layer_divisor fast_threads, fast_blocks; /* the counts of what varies fastest in the indices */
-    layer_divisor pieces;                    /* how many of the kernel's lines make one real line */
+    gn_long_divider fast_threads,
+        fast_blocks;        /* the counts of what varies fastest in the indices */
+    gn_long_divider pieces; /* how many of the kernel's lines make one real line */
     int backwards, zero;
     int fold_bits; /* SWEEP_FOLDS adds 2^fold_bits neighbours, so offsets shrink by as much */
 

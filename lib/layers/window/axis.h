@@ -2,7 +2,7 @@
 #ifndef GN_LAYERS_WINDOW_AXIS_H
 #define GN_LAYERS_WINDOW_AXIS_H
 
-#include "layers/divisor.h"
+#include "kernel/divider.h"
 
 /* The first three are the values of gpunn_pool_kind. */
 enum {
@@ -21,7 +21,7 @@ enum {
 /* Output o lies at (o * step + shift) / unit in the input, and takes `taps` inputs from the one
  * at or before that place. A gradient's results are the inputs, and its sources the outputs. */
 typedef struct window_axis {
-    layer_divisor step, unit;
+    gn_long_divider step, unit;
     int64_t shift, taps;
     int64_t inputs, outputs;
     int64_t margin;     /* outputs that reach from before any window to the first */

@@ -116,9 +116,9 @@ static bool needs_64_bits(const gn_window *window)
     }
     for (const window_axis *axis = window->axis; axis < window->axis + WINDOW_AXES; axis++) {
         most = GN_MAX(most, (double)(axis->outputs + axis->margin + WINDOW_MOST_FOOT) *
-                                (double)axis->step.length);
+                                (double)axis->step.value);
         most = GN_MAX(most, (double)(axis->inputs + axis->taps + WINDOW_MOST_FOOT) *
-                                (double)axis->unit.length);
+                                (double)axis->unit.value);
     }
     return most > 0x1p30;
 }
@@ -138,13 +138,13 @@ gpunn_status gn_window_add_gpu(gn_program *program, const gn_window_layout *layo
         int64_t tiles = gn_ceil_div(gn_window_results(window, axis), d.tile[axis]);
         window_axis *own = &p->axis[axis];
         *own = window->axis[axis];
-        own->step = gn_divisor_make((int64_t)own->step.length, long_indices);
-        own->unit = gn_divisor_make((int64_t)own->unit.length, long_indices);
-        p->tiles[axis] = gn_divisor_make(tiles, long_indices);
+        own->step = gn_long_divider_of(own->step.value, long_indices);
+        own->unit = gn_long_divider_of(own->unit.value, long_indices);
+        p->tiles[axis] = gn_long_divider_of(tiles, long_indices);
         all_tiles *= tiles;
     }
     choose_channels(&program->context->device, layout, layout->batch * all_tiles, &d);
-    p->packs = gn_divisor_make(layout->channels / d.width, long_indices);
+    p->packs = gn_long_divider_of(layout->channels / d.width, long_indices);
     int64_t packs = layout->channels / d.width;
     p->images = d.channels_last ? layout->batch : layout->batch * packs;
     p->threads = d.channels_last ? all_tiles * packs : all_tiles;

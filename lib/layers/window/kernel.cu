@@ -37,7 +37,7 @@ template <int AXIS, int TILE, int FOOT, unsigned PATTERN> struct reach {
 
     DEVICE reach(const window_parameters &p, INDEX &position) : axis(p.axis[AXIS])
     {
-        result = USED ? take_step(position, p.tiles[AXIS]) * TILE : 0;
+        result = USED ? take_digit(position, p.tiles[AXIS]) * TILE : 0;
         first = USED ? window_first(KIND, BACKWARD, &axis, result) : 0;
         INDEX end = window_end(KIND, BACKWARD, &axis, result + TILE - 1);
         first = FOOT ? first : window_bound(BACKWARD, &axis, first);
@@ -254,14 +254,14 @@ extern "C" __global__ void __launch_bounds__(WINDOW_THREADS)
     window(GRID_CONSTANT window_parameters p)
 {
     INDEX position = INDEX(blockIdx.x) * WINDOW_THREADS + INDEX(threadIdx.x);
-    INDEX pack = CHANNELS_LAST ? take_step(position, p.packs) : 0;
+    INDEX pack = CHANNELS_LAST ? take_digit(position, p.packs) : 0;
     const tile_reach reaches = {{p, position}, {p, position}, {p, position}};
     follow_previous_kernel();
     INDEX end = min((position + 1) * ROUNDS, INDEX(p.images));
 #pragma unroll 1
     for (INDEX image = position * ROUNDS; image < end; image++) {
         INDEX batch = image;
-        pack = CHANNELS_LAST ? pack : take_step(batch, p.packs);
+        pack = CHANNELS_LAST ? pack : take_digit(batch, p.packs);
         compute_tile(p, reaches, batch, pack * WIDTH);
         if (ROUNDS == 1)
             break;

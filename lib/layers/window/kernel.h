@@ -12,8 +12,8 @@ typedef struct window_parameters {
     void *result, *source, *choices;
     window_strides result_strides, source_strides, choice_strides;
     window_axis axis[WINDOW_AXES];
-    layer_divisor packs, tiles[WINDOW_AXES]; /* how many there are in an image */
-    int64_t threads, images;                 /* with channels first, each pack counts as an image */
+    gn_long_divider packs, tiles[WINDOW_AXES]; /* how many there are in an image */
+    int64_t threads, images; /* with channels first, each pack counts as an image */
 } window_parameters;
 
 #endif

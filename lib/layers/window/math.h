@@ -9,7 +9,7 @@ GENERIC INDEX window_limit(INDEX value, INDEX least, INDEX most)
 
 GENERIC INDEX window_origin(const window_axis *axis, INDEX output)
 {
-    return output * (INDEX)axis->step.length + (INDEX)axis->shift;
+    return output * (INDEX)axis->step.value + (INDEX)axis->shift;
 }
 
 /* These three go on past both ends of the axis. */
@@ -17,9 +17,9 @@ GENERIC INDEX window_origin(const window_axis *axis, INDEX output)
 /* The first output that lies at or after this input. */
 GENERIC INDEX window_output_from(const window_axis *axis, INDEX input)
 {
-    INDEX place = input * (INDEX)axis->unit.length - (INDEX)axis->shift;
+    INDEX place = input * (INDEX)axis->unit.value - (INDEX)axis->shift;
     INDEX margin = (INDEX)axis->margin;
-    return quotient(place + (margin + 1) * (INDEX)axis->step.length - 1, axis->step) - margin;
+    return quotient(place + (margin + 1) * (INDEX)axis->step.value - 1, axis->step) - margin;
 }
 
 GENERIC INDEX window_first(int kind, bool backward, const window_axis *axis, INDEX result)
@@ -28,7 +28,7 @@ GENERIC INDEX window_first(int kind, bool backward, const window_axis *axis, IND
         return window_output_from(axis, result - (INDEX)axis->taps + 1);
     INDEX origin = window_origin(axis, result);
     return kind < WINDOW_NEAREST ? origin
-                                 : quotient(origin + (INDEX)axis->unit.length, axis->unit) - 1;
+                                 : quotient(origin + (INDEX)axis->unit.value, axis->unit) - 1;
 }
 
 GENERIC INDEX window_end(int kind, bool backward, const window_axis *axis, INDEX result)
@@ -56,7 +56,7 @@ GENERIC REAL window_weight(int kind, bool backward, const window_axis *axis, IND
     INDEX input = backward ? result : source;
     INDEX origin = window_origin(axis, backward ? source : result);
     INDEX inputs = (INDEX)axis->inputs;
-    INDEX unit = (INDEX)axis->unit.length;
+    INDEX unit = (INDEX)axis->unit.value;
     INDEX taps = (INDEX)axis->taps;
     bool exists = source >= 0 && source < (INDEX)(backward ? axis->outputs : axis->inputs);
     if (kind == WINDOW_NEAREST)

@@ -143,8 +143,8 @@ static gpunn_status run_cpu(gpunn_context *, const gn_step *step, const gn_argum
 window_axis gn_window_pool_axis(int64_t inputs, int64_t outputs, int64_t taps, int64_t stride,
                                 int64_t pad, int64_t pad_end)
 {
-    return (window_axis){.step.length = (uint64_t)stride,
-                         .unit.length = 1,
+    return (window_axis){.step.value = stride,
+                         .unit.value = 1,
                          .shift = -pad,
                          .taps = taps,
                          .inputs = inputs,
@@ -156,7 +156,7 @@ gn_footprint gn_window_footprint(const gn_window *w, int index, int tile)
 {
     /* Away from the start, the pattern repeats after `step` inputs or `unit` outputs. */
     const window_axis *axis = &w->axis[index];
-    int64_t period = (int64_t)(w->backward ? axis->step.length : axis->unit.length);
+    int64_t period = w->backward ? axis->step.value : axis->unit.value;
     int64_t results = GN_MIN(gn_window_results(w, index), (period + axis->taps + 1) * tile);
     gn_footprint foot = {1, 0};
     for (int64_t result = 0; result < results; result++) {
@@ -199,8 +199,8 @@ static gpunn_status add_step(gn_program *program, const gn_window *window)
         layout.window.axis[axis] =
             own < 0 ? gn_window_pool_axis(1, 1, 1, 1, 0, 0) : window->axis[own];
     for (window_axis *axis = layout.window.axis; axis < layout.window.axis + WINDOW_AXES; axis++)
-        axis->margin = gn_ceil_div(axis->taps * (int64_t)axis->unit.length + llabs(axis->shift),
-                                   (int64_t)axis->step.length);
+        axis->margin =
+            gn_ceil_div(axis->taps * axis->unit.value + llabs(axis->shift), axis->step.value);
 
     if (!program->on_cpu)
         return gn_window_add_gpu(program, &layout);
@@ -220,7 +220,7 @@ static bool separates(const gn_window *window)
     double most = 1;
     bool overlaps = false;
     for (const window_axis *axis = window->axis; axis < window->axis + source->rank - 2; axis++) {
-        double cover = (double)axis->taps * (double)axis->unit.length / (double)axis->step.length;
+        double cover = (double)axis->taps * (double)axis->unit.value / (double)axis->step.value;
         double sources = window->backward ? ceil(cover) : (double)axis->taps;
         overlaps |= window->backward ? axis->taps > 1 : cover > 1;
         all *= sources;
