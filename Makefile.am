@@ -4,7 +4,9 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/lib -I$(srcdir) --embed-dir=$(srcdir) \
 	$(DEPS_CFLAGS)
 AM_CFLAGS = -std=c23 -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR) -fvisibility=hidden \
-	$(CHECK_CFLAGS)
+	$(float_flags) $(CHECK_CFLAGS)
+# Loops with comparisons and roots can then be vectorised. None of these changes a result.
+float_flags = -ffp-contract=off -fno-math-errno -fno-trapping-math
 
 library_sources =
 kernel_files =

@@ -26,6 +26,8 @@ PKG_INSTALLDIR
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([exp], [m])
+dnl The last of the vector functions in lib/core/vector.h to arrive: glibc 2.35, on x86-64.
+AC_CHECK_LIB([mvec], [_ZGVdN4v_erfc])
 PKG_CHECK_MODULES([DEPS], [libelf jansson libxxhash >= 0.8])
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])

@@ -7,7 +7,7 @@ library=$builddir/.libs/libgpunn.so
 links_only_its_helpers() {
     dynamic NEEDED "$library" >"$tmp/needed"
     grep '^libc\.' "$tmp/needed"
-    fails grep -vE '^(ld[-6].*|lib(c|m|dl|pthread|rt|gcc_s|atomic|[a-z]*san|elf|jansson|xxhash))\.so' \
+    fails grep -vE '^(ld[-6].*|lib(c|m|mvec|dl|pthread|rt|gcc_s|atomic|[a-z]*san|elf|jansson|xxhash))\.so' \
         "$tmp/needed"
 }
 

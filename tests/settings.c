@@ -34,10 +34,16 @@ START_TEST(variables_are_read_as_typed)
     assert_ok(resolve_with("GPUNN_WORKSPACE_LIMIT", "0", NULL, &settings));
     ck_assert_uint_eq(settings.workspace_limit, 0);
 
+    assert_ok(resolve_with("GPUNN_THREADS", " 3\r", NULL, &settings));
+    ck_assert_int_eq(settings.threads, 3);
+    assert_ok(resolve_with("OMP_NUM_THREADS", "7,2", NULL, &settings));
+    ck_assert_int_eq(settings.threads, 7);
+
     static const char *const bad[][2] = {
         {"GPUNN_DEVICE", "gpu0"},        {"GPUNN_DEVICE", "cuda:-1"},
         {"GPUNN_PLAN", "patient"},       {"GPUNN_WORKSPACE_LIMIT", "1.5G"},
-        {"GPUNN_WORKSPACE_LIMIT", "-1"}, {"GPUNN_CAPABILITY", "sm_80"}};
+        {"GPUNN_WORKSPACE_LIMIT", "-1"}, {"GPUNN_CAPABILITY", "sm_80"},
+        {"GPUNN_THREADS", "0"},          {"GPUNN_THREADS", "all"}};
     for (size_t i = 0; i < GN_COUNT(bad); i++) {
         assert_fails(resolve_with(bad[i][0], bad[i][1], NULL, &settings), GPUNN_ERROR_INVALID,
                      bad[i][0]);

@@ -5,6 +5,7 @@
  * tensor allows, and is otherwise packed in the workspace, whose size does not grow with the
  * images. */
 #include "conv/im2col.h"
+#include "core/context.h"
 #include "vendor/blas.h"
 
 #include <limits.h>
@@ -113,11 +114,10 @@ static void clear(const void *arguments, int64_t begin, int64_t end)
 static gpunn_status run_im2col(gpunn_context *context, const gn_plan *plan,
                                const gn_arguments *arguments)
 {
-    (void)context;
     const gn_im2col *state = plan->state;
     const gn_conv *conv = &state->conv;
-    gn_crew crew =
-        GN_CREW_INIT(gn_blas.openblas_get_num_threads ? gn_blas.openblas_get_num_threads() : 1);
+    int of_blas = gn_blas.openblas_get_num_threads ? gn_blas.openblas_get_num_threads() : INT_MAX;
+    gn_crew crew = GN_CREW_INIT(GN_MIN(context->settings.threads, of_blas));
     gn_im2col_job work = {
         .state = state, .crew = &crew, .lines = gn_lines_start(conv, state->type, arguments)};
     /* One pass over the result costs less than a strided one for each empty phase. */

@@ -2,8 +2,8 @@
 #ifndef GN_CONV_IM2COL_H
 #define GN_CONV_IM2COL_H
 
-#include "conv/crew.h"
 #include "conv/lines.h"
+#include "core/crew.h"
 
 typedef struct gn_im2col {
     gn_conv conv;

@@ -17,9 +17,9 @@ gn_lines gn_lines_start(const gn_conv *conv, gpunn_type type, const gn_arguments
                       (int64_t)gpunn_type_size(type), *arguments};
 }
 
-static void add_operand(const gn_lines *lines, int operand, const gn_conv_strides *strides,
-                        double factor, const gn_conv_index *first, const gn_conv_index *step,
-                        int64_t count, void *sums)
+static inline void add_operand(const gn_lines *lines, int operand, const gn_conv_strides *strides,
+                               double factor, const gn_conv_index *first, const gn_conv_index *step,
+                               int64_t count, void *sums)
 {
     if (factor == 0 || !lines->arguments.data[operand])
         return;
@@ -46,7 +46,8 @@ void gn_lines_finish(const gn_lines *lines, const gn_conv_index *first, const gn
     add_operand(lines, GN_CONV_BIAS, &conv->bias, 1, first, step, count, sums);
     bool last = conv->activation.residual_last;
     add_operand(lines, GN_CONV_RESIDUAL, &conv->residual, !last, first, step, count, sums);
-    lines->math->activate(count, &conv->activation, sums);
+    if (conv->activation.kind != GN_IDENTITY)
+        lines->math->activate(count, &conv->activation, sums);
     add_operand(lines, GN_CONV_RESIDUAL, &conv->residual, last, first, step, count, sums);
     void *to = gn_lines_element(lines, GN_OUTPUT, gn_conv_offset(first, result));
     if (to != sums)

@@ -29,7 +29,7 @@ typedef struct gn_line_math {
     void (*scale)(int64_t count, double factor, void *values);
     void (*activate)(int64_t count, const gn_activation *activation, void *values);
     void (*add_scaled)(int64_t count, double factor, const void *terms, void *sums);
-    void (*add_products)(int64_t count, const void *first, const void *second, void *sums);
+
     double (*dot)(int64_t count, const void *first, const void *second);
     double (*total)(int64_t count, const void *values);
 } gn_line_math;

@@ -79,19 +79,6 @@ static void NAME(add_scaled)(int64_t count, double factor, const void *terms, vo
         sum[i] += (REAL)factor * term[i];
 }
 
-static void NAME(add_products)(int64_t count, const void *first, const void *second, void *sums)
-{
-    const REAL *a = first;
-    const REAL *b = second;
-    REAL *sum = sums;
-    int64_t i = 0;
-#pragma GCC unroll 4
-    for (; i + LANES <= count; i += LANES)
-        VECTOR(sum + i) += VECTOR(a + i) * VECTOR(b + i);
-    for (; i < count; i++)
-        sum[i] += a[i] * b[i];
-}
-
 /* The sum of a[i] * b[i], or of a[i] if b is NULL. */
 static inline __attribute__((always_inline)) double NAME(reduce)(int64_t count, const REAL *a,
                                                                  const REAL *b)
@@ -125,8 +112,8 @@ static double NAME(total)(int64_t count, const void *values)
 }
 
 static const gn_line_math NAME(math) = {
-    sizeof(REAL),     NAME(widen),        NAME(narrow), NAME(scale), NAME(activate),
-    NAME(add_scaled), NAME(add_products), NAME(dot),    NAME(total),
+    sizeof(REAL),   NAME(widen),      NAME(narrow), NAME(scale),
+    NAME(activate), NAME(add_scaled), NAME(dot),    NAME(total),
 };
 
 #undef LANES

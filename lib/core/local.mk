@@ -1,7 +1,7 @@
 library_sources += lib/core/call.c lib/core/context.c lib/core/context.h lib/core/error.c \
 	lib/core/error.h lib/core/half.h lib/core/measure.c lib/core/overlap.c lib/core/plan.h \
 	lib/core/plan_cache.c lib/core/plan_cache.h lib/core/planner.c lib/core/planner.h \
-	lib/core/prepared.c lib/core/prepared.h \
+	lib/core/crew.c lib/core/crew.h lib/core/prepared.c lib/core/prepared.h lib/core/vector.h \
 	lib/core/problem.c lib/core/problem.h lib/core/selection.c lib/core/selection.h \
 	lib/core/settings.c lib/core/settings.h lib/core/store.c lib/core/store.h lib/core/tensor.c \
 	lib/core/tensor.h lib/core/tuning.c lib/core/tuning.h

@@ -1,9 +1,12 @@
 /* Reads settings: the program's options, then GPUNN_* variables, then gpunn.conf. */
 #include "core/settings.h"
 
+#include "core/crew.h"
+
 #include <ctype.h>
 #include <limits.h>
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -232,6 +235,26 @@ static gpunn_status resolve_capability(bool use_environment, int *capability)
     return GPUNN_OK;
 }
 
+/* OMP_NUM_THREADS is how batch systems and users limit numerical libraries. It is not ours, so a
+ * value that is no number is passed over. */
+static gpunn_status resolve_threads(bool use_environment, int *threads)
+{
+    char text[16];
+    GN_TRY(gn_setting_read("THREADS", use_environment, text, sizeof text));
+    char *rest = NULL;
+    long count = strtol(text, &rest, 10);
+    if (text[0] && (*rest || count < 1))
+        return gn_invalid("GPUNN_THREADS is '%s', but must be a whole number from 1", text);
+    const char *usual = use_environment ? secure_getenv("OMP_NUM_THREADS") : NULL;
+    if (count < 1 && usual)
+        count = strtol(usual, NULL, 10);
+    cpu_set_t allowed;
+    if (count < 1)
+        count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : INT_MAX;
+    *threads = (int)GN_MIN(count, GN_CREW_MOST);
+    return GPUNN_OK;
+}
+
 gpunn_status gn_settings_resolve(const char *device, const gpunn_options *options,
                                  gn_settings *settings)
 {
@@ -253,6 +276,7 @@ gpunn_status gn_settings_resolve(const char *device, const gpunn_options *option
     GN_TRY(resolve_keyword("EXPERIMENTAL", 0, environment, switches, &experimental));
     GN_TRY(resolve_workspace(given.workspace_limit, environment, settings));
     GN_TRY(resolve_capability(environment, &settings->capability_limit));
+    GN_TRY(resolve_threads(environment, &settings->threads));
     settings->precision = (gpunn_precision)precision;
     settings->planning = (gpunn_planning)planning;
     settings->log_level = (gpunn_log_level)level;

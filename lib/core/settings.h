@@ -22,6 +22,7 @@ typedef struct gn_settings {
     size_t workspace_limit;
     bool workspace_limit_is_default;
     int capability_limit; /* treat a newer card as having this compute capability */
+    int threads;          /* that a CPU method may use */
     bool ignore_tuning;
     bool experimental;
 } gn_settings;

@@ -15,7 +15,6 @@ kernel_files += lib/gemm/fused.cu lib/gemm/fused.h lib/gemm/fused_output.cuh \
 	lib/gemm/split_operands.cu lib/gemm/split_output.cuh lib/gemm/split_repair.cu \
 	lib/gemm/split_wide.cu lib/gemm/stream.cu lib/gemm/stream.h lib/gemm/stream_patch.cuh \
 	lib/gemm/tiny.cu lib/gemm/wide.cuh
-library_sources += lib/conv/crew.c lib/conv/crew.h lib/conv/im2col.h lib/conv/im2col_pack.c
 verify_sources += verify/families.c verify/families.h verify/gemm.c verify/gemm.h
 
 test_programs += tests/gemm
@@ -29,10 +28,6 @@ tests_accuracy_LDADD = $(test_libs)
 test_programs += tests/gemm_planning
 tests_gemm_planning_SOURCES = tests/gemm_planning.c
 tests_gemm_planning_LDADD = $(test_libs)
-
-test_programs += tests/cpu_threads
-tests_cpu_threads_SOURCES = tests/cpu_threads.c tests/conv_cases.h
-tests_cpu_threads_LDADD = $(internal_test_libs)
 
 # -rpath makes libtool build a module that is not installed.
 test_scripts += tests/outside/blas.sh

@@ -1,14 +1,10 @@
 /* Checks an activation, and applies it on the CPU. */
 #include "layers/activation.h"
 
-#include <math.h>
+#include "core/vector.h"
 
-_Static_assert((int)GN_MISH == (int)GPUNN_MISH,
-               "the kernels number the activations as the API does");
-
-enum {
-    LANES = 16
-};
+static_assert((int)GN_MISH == (int)GPUNN_MISH,
+              "the kernels number the activations as the API does");
 
 gpunn_status gn_activation_check(const int64_t *options)
 {
@@ -20,16 +16,29 @@ gpunn_status gn_activation_check(const int64_t *options)
     return GPUNN_OK;
 }
 
-/* A constant kind and whole groups of lanes let compilers vectorise ReLU at -O2. */
-#define ACTIVATE(function, kind, slope)                                                            \
-    size_t i = 0;                                                                                  \
-    for (; (kind) == GN_RELU && i + LANES <= count; i += LANES)                                    \
-        for (size_t lane = 0; lane < LANES; lane++)                                                \
-            values[i + lane] = function(GN_RELU, 0, values[i + lane]);                             \
-    for (; (kind) != GN_IDENTITY && i < count; i++)                                                \
-    values[i] = function(kind, slope, values[i])
+/* Each kind gets its own loop. The last few values go through it too, in a group of their own, so
+ * that a result does not depend on its place. */
+#define ACTIVATE(type, suffix)                                                                     \
+    GN_VECTORISED static void whole_groups_##suffix(int kind, type slope, size_t count,            \
+                                                    type *values)                                  \
+    {                                                                                              \
+        GN_WITH_ACTIVATION(kind, GN_EACH_LANE (i, lane, count) values[i] =                         \
+                                     activation_at_##suffix(kind, slope, values[i]));              \
+    }                                                                                              \
+                                                                                                   \
+    void gn_activate_##suffix(const gn_activation *activation, size_t count, type *values)         \
+    {                                                                                              \
+        if (activation->kind == GN_IDENTITY)                                                       \
+            return;                                                                                \
+        size_t rest = count % GN_LANES;                                                            \
+        type last[GN_LANES] = {};                                                                  \
+        memcpy(last, values + count - rest, rest * sizeof *last);                                  \
+        whole_groups_##suffix(activation->kind, (type)activation->slope, count - rest, values);    \
+        whole_groups_##suffix(activation->kind, (type)activation->slope, rest, last);              \
+        memcpy(values + count - rest, last, rest * sizeof *last);                                  \
+    }
 
-#define GENERIC static inline
+#define GENERIC GN_INLINE
 
 #define REAL float
 #define NAME(function) function##_f32
@@ -44,12 +53,5 @@ gpunn_status gn_activation_check(const int64_t *options)
 #define MATH(function) function
 #include "kernel/activation_math.h" // NOLINT(readability-duplicate-include)
 
-void gn_activate_f32(const gn_activation *activation, size_t count, float *values)
-{
-    ACTIVATE(activation_at_f32, activation->kind, (float)activation->slope);
-}
-
-void gn_activate_f64(const gn_activation *activation, size_t count, double *values)
-{
-    ACTIVATE(activation_at_f64, activation->kind, activation->slope);
-}
+ACTIVATE(float, f32) // NOLINT(bugprone-macro-parentheses)
+ACTIVATE(double, f64)

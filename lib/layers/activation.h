@@ -30,6 +30,25 @@ static inline gn_activation gn_activation_load(const int64_t *options)
 
 gpunn_status gn_activation_check(const int64_t *options);
 
+/* Runs the statement with the variable `kind` known, so that a loop in it has no switch. */
+#define GN_WITH_ACTIVATION(kind, ...)                                                              \
+    switch (kind) {                                                                                \
+        GN_ACTIVATION_CASE(GN_RELU, kind, __VA_ARGS__);                                            \
+        GN_ACTIVATION_CASE(GN_GELU, kind, __VA_ARGS__);                                            \
+        GN_ACTIVATION_CASE(GN_SILU, kind, __VA_ARGS__);                                            \
+        GN_ACTIVATION_CASE(GN_LEAKY_RELU, kind, __VA_ARGS__);                                      \
+        GN_ACTIVATION_CASE(GN_SIGMOID, kind, __VA_ARGS__);                                         \
+        GN_ACTIVATION_CASE(GN_TANH, kind, __VA_ARGS__);                                            \
+        GN_ACTIVATION_CASE(GN_MISH, kind, __VA_ARGS__);                                            \
+    default:                                                                                       \
+        GN_ACTIVATION_CASE(GN_IDENTITY, kind, __VA_ARGS__);                                        \
+    }
+#define GN_ACTIVATION_CASE(constant, kind, ...)                                                    \
+    case constant:                                                                                 \
+        (kind) = constant;                                                                         \
+        __VA_ARGS__;                                                                               \
+        break
+
 /* In place. The residual is the caller's to add. */
 void gn_activate_f32(const gn_activation *activation, size_t count, float *values);
 void gn_activate_f64(const gn_activation *activation, size_t count, double *values);

@@ -18,9 +18,11 @@ kernel_files += lib/layers/lrn_kernel.cu lib/layers/lrn_kernel.h
 
 # Their steps.
 library_sources += lib/layers/program.c lib/layers/program.h lib/layers/runs.c lib/layers/runs.h \
-	lib/layers/sweep/cpu.c lib/layers/sweep/design.c lib/layers/sweep/design.h \
+	lib/layers/sweep/cpu.c lib/layers/sweep/cpu.h lib/layers/sweep/cpu_run.c \
+	lib/layers/sweep/design.c lib/layers/sweep/design.h \
 	lib/layers/sweep/gpu.c lib/layers/sweep/sweep.c lib/layers/sweep/sweep.h \
-	lib/layers/window/gpu.c lib/layers/window/window.c lib/layers/window/window.h
+	lib/layers/window/cpu.c lib/layers/window/gpu.c lib/layers/window/host_math.h \
+	lib/layers/window/window.c lib/layers/window/window.h
 kernel_files += lib/layers/lanes.cuh lib/layers/sweep/chunk.cuh lib/layers/sweep/kernel.cu \
 	lib/layers/sweep/kernel.h lib/layers/sweep/math.h lib/layers/sweep/terms.h \
 	lib/layers/window/axis.h lib/layers/window/kernel.cu lib/layers/window/kernel.h \

@@ -2,26 +2,24 @@
 #include "layers/runs.h"
 
 #include "core/half.h"
-
-enum {
-    LANES = 8
-};
+#include "core/vector.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-/* Runs `statement` with i in the run and `at` in memory. Dense groups of lanes vectorise at -O2. */
+/* Runs `statement` with i in the run and `at` in memory. */
 #define EACH(statement)                                                                            \
     do {                                                                                           \
-        int whole = stride == 1 ? count / LANES * LANES : 0;                                       \
-        for (int64_t group = 0; group < whole; group += LANES)                                     \
-            for (int64_t i = group, at = offset + group; i < group + LANES; i++, at++)             \
-                statement;                                                                         \
-        for (int64_t i = whole, at = offset + whole * stride; i < count; i++, at += stride)        \
+        int whole = stride == 1 ? count & -GN_LANES : 0;                                           \
+        GN_EACH_LANE (i, lane, whole) {                                                            \
+            int64_t at = offset + i;                                                               \
             statement;                                                                             \
+        }                                                                                          \
+        _Pragma("GCC unroll 4") for (int64_t i = whole, at = offset + whole * stride; i < count;   \
+                                     i++, at += stride) statement;                                 \
     } while (0)
 // NOLINTEND(bugprone-macro-parentheses)
 
-void gn_run_read(gpunn_type type, const void *restrict data, int64_t offset, int64_t stride,
-                 int count, double *restrict values)
+GN_VECTORISED static void read_run(gpunn_type type, const void *restrict data, int64_t offset,
+                                   int64_t stride, int count, double *restrict values)
 {
     if (type == GPUNN_F32)
         EACH(values[i] = ((const float *)data)[at]);
@@ -37,9 +35,15 @@ void gn_run_read(gpunn_type type, const void *restrict data, int64_t offset, int
         EACH(values[i] = ((const int32_t *)data)[at]);
 }
 
+GN_VECTORISED static void fill_run(double value, int count, double *values)
+{
+    GN_EACH_LANE (i, lane, count)
+        values[i] = value;
+}
+
 /* A 16-bit result is rounded to f32 first, as it is on a GPU. */
-void gn_run_write(gpunn_type type, void *restrict data, int64_t offset, int64_t stride, int count,
-                  const double *restrict values)
+GN_VECTORISED static void write_run(gpunn_type type, void *restrict data, int64_t offset,
+                                    int64_t stride, int count, const double *restrict values)
 {
     if (type == GPUNN_F32)
         EACH(((float *)data)[at] = (float)values[i]);
@@ -53,4 +57,19 @@ void gn_run_write(gpunn_type type, void *restrict data, int64_t offset, int64_t 
         EACH(((uint8_t *)data)[at] = (uint8_t)(int32_t)values[i]);
     else
         EACH(((int32_t *)data)[at] = (int32_t)values[i]);
+}
+
+void gn_run_read(gpunn_type type, const void *data, int64_t offset, int64_t stride, int count,
+                 double *values)
+{
+    bool repeats = stride == 0 && count > 0;
+    read_run(type, data, offset, stride, repeats ? 1 : count, values);
+    if (repeats)
+        fill_run(values[0], count, values);
+}
+
+void gn_run_write(gpunn_type type, void *data, int64_t offset, int64_t stride, int count,
+                  const double *values)
+{
+    write_run(type, data, offset, stride, count, values);
 }

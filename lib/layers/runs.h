@@ -4,7 +4,8 @@
 
 #include "core/tensor.h"
 
-/* `offset` and `stride` count elements from `data`. The type is real, u8 or i32. */
+/* `offset` and `stride` count elements from `data`. The type is real, u8 or i32. `values` has room
+ * for whole groups of lanes. */
 void gn_run_read(gpunn_type type, const void *data, int64_t offset, int64_t stride, int count,
                  double *values);
 void gn_run_write(gpunn_type type, void *data, int64_t offset, int64_t stride, int count,

@@ -18,3 +18,7 @@ tests_fuzz_SOURCES = tests/stress/fuzz.c bin/bench/case.c bin/bench/operations.c
 tests_fuzz_LDADD = libverify.la libinternal.la
 tests_fuzz_LDFLAGS = -fsanitize=fuzzer
 EXTRA_DIST += tests/stress/fuzz
+
+test_programs += tests/cpu_threads
+tests_cpu_threads_SOURCES = tests/stress/cpu_threads.c tests/conv_cases.h $(sample_sources)
+tests_cpu_threads_LDADD = $(internal_test_libs)

@@ -82,11 +82,10 @@ static void expand(const char *pattern, uint64_t *seed, char *line)
 }
 
 /* A line that breaks a rule, such as a filter larger than its input, is drawn again. */
-verify_job *sample_job(gpunn_context *context, int number, char *line)
+verify_job *sample_job_like(gpunn_context *context, const char *pattern, uint64_t seed, char *line)
 {
-    uint64_t seed = (uint64_t)number;
     for (int tries = 0; tries < 100; tries++) {
-        expand(patterns[number % sample_kinds], &seed, line);
+        expand(pattern, &seed, line);
         bench_case c;
         bench_message why;
         verify_job *job = NULL;
@@ -96,4 +95,9 @@ verify_job *sample_job(gpunn_context *context, int number, char *line)
             return job;
     }
     return NULL;
+}
+
+verify_job *sample_job(gpunn_context *context, int number, char *line)
+{
+    return sample_job_like(context, patterns[number % sample_kinds], (uint64_t)number, line);
 }

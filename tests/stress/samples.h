@@ -10,4 +10,7 @@ extern const int sample_kinds;
 /* The job for this number, and its line of BENCH_TEXT_SIZE. NULL if it cannot be built. */
 verify_job *sample_job(gpunn_context *context, int number, char *line);
 
+/* The same for a pattern of the form in samples.c, which a plain case is too. */
+verify_job *sample_job_like(gpunn_context *context, const char *pattern, uint64_t seed, char *line);
+
 #endif

@@ -76,5 +76,6 @@ GENERIC REAL window_weight(int kind, bool backward, const window_axis *axis, IND
 /* Whether x replaces the largest value so far. The first NaN stays. */
 GENERIC bool window_beats(REAL x, REAL largest)
 {
-    return !(x <= largest) && !isnan(largest);
+    bool known = !isnan(largest);
+    return !(x <= largest) & known;
 }

@@ -48,6 +48,7 @@ typedef struct gn_footprint {
 
 gn_footprint gn_window_footprint(const gn_window *w, int index, int tile);
 
+gpunn_status gn_window_add_cpu(gn_program *program, const gn_window_layout *layout);
 gpunn_status gn_window_add_gpu(gn_program *program, const gn_window_layout *layout);
 
 #endif

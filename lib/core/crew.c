@@ -1,5 +1,5 @@
-/* Threads that share the copying between the BLAS's products. */
-#include "conv/crew.h"
+/* Threads that share a CPU method's work. */
+#include "core/crew.h"
 
 #include "core/error.h"
 
@@ -52,7 +52,8 @@ void gn_crew_share(gn_crew *crew, int64_t count, int64_t item_bytes, gn_crew_tas
                    const void *argument)
 {
     int64_t least = gn_ceil_div(PIECE_BYTES, GN_MAX(item_bytes, 1));
-    int threads = (int)GN_MIN(count / least / PIECES_EACH, GN_MIN(crew->most, GN_CREW_MOST));
+    int64_t share = gn_ceil_div((int64_t)PIECES_EACH * PIECE_BYTES, GN_MAX(item_bytes, 1));
+    int threads = (int)GN_MIN(count / share, GN_MIN(crew->most, GN_CREW_MOST));
     if (threads < 2) {
         task(argument, 0, count);
         return;
@@ -77,10 +78,20 @@ void gn_crew_share(gn_crew *crew, int64_t count, int64_t item_bytes, gn_crew_tas
 
 void gn_crew_dismiss(gn_crew *crew)
 {
+    if (crew->started == 0)
+        return;
     pthread_mutex_lock(&crew->lock);
     crew->dismissed = true;
     pthread_mutex_unlock(&crew->lock);
     pthread_cond_broadcast(&crew->offered);
     while (crew->started > 0)
         pthread_join(crew->threads[--crew->started], nullptr);
+}
+
+void gn_crew_run(int threads, int64_t count, int64_t item_bytes, gn_crew_task *task,
+                 const void *argument)
+{
+    gn_crew crew = GN_CREW_INIT(threads);
+    gn_crew_share(&crew, count, item_bytes, task, argument);
+    gn_crew_dismiss(&crew);
 }

@@ -1,12 +1,13 @@
-/* Threads that share the copying between the BLAS's products. They last for one run. */
-#ifndef GN_CONV_CREW_H
-#define GN_CONV_CREW_H
+/* Threads that share a CPU method's work. They last for one run. */
+#ifndef GN_CORE_CREW_H
+#define GN_CORE_CREW_H
 
 #include <pthread.h>
 #include <stdint.h>
 
 enum {
-    GN_CREW_MOST = 16 /* memory is the limit beyond this */
+    GN_CREW_MOST = 16,      /* memory is the limit beyond this */
+    GN_CREW_LARGE = 1 << 20 /* the bytes of an item that is worth a thread by itself */
 };
 
 typedef void gn_crew_task(const void *argument, int64_t begin, int64_t end);
@@ -37,5 +38,9 @@ void gn_crew_share(gn_crew *crew, int64_t count, int64_t item_bytes, gn_crew_tas
                    const void *argument);
 
 void gn_crew_dismiss(gn_crew *crew);
+
+/* The same with a crew of at most `threads` for this one task. */
+void gn_crew_run(int threads, int64_t count, int64_t item_bytes, gn_crew_task *task,
+                 const void *argument);
 
 #endif
