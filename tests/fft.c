@@ -248,8 +248,18 @@ START_TEST(the_judge_sees_one_wrong_output)
 }
 END_TEST
 
+START_TEST(strides_of_a_power_of_two)
+{
+    verify_fft_spec spec =
+        verify_fft_dense(_i % 4, _i / 4 ? GPUNN_F64 : GPUNN_F32, 3,
+                         (const int64_t[]){2, 256, _i % 4 < VERIFY_RFFT ? 256 : 510}, 2, NULL);
+    check_on(NULL, &spec);
+}
+END_TEST
+
 void test_register(void)
 {
+    test_add(strides_of_a_power_of_two, 8);
     test_add_devices(any_length, EACH_KIND);
     test_add_devices(dense_in_and_out_of_place, EACH_KIND);
     test_add_devices(any_axes_and_strides, EACH_KIND);

@@ -1,4 +1,6 @@
-/* A transform of several axes that is too large for shared memory, as one on-chip pass for each. */
+/* A transform of several axes that is too large for shared memory or for the CPU's cache, as one
+ * pass for each. */
+#include "core/context.h"
 #include "fft/methods.h"
 
 static gpunn_status add_axis(const gn_sequence *sequence, gn_fft_kind kind, int index, gn_view from,
@@ -8,7 +10,8 @@ static gpunn_status add_axis(const gn_sequence *sequence, gn_fft_kind kind, int 
     int axis = gn_fft_axis(problem, index);
     gn_request request =
         gn_fft_request(kind, (gpunn_fft_norm)problem->option[GN_FFT_NORM], 1, &axis);
-    return gn_sequence_add(sequence, &gn_fft_on_chip, request,
+    bool on_cpu = sequence->context->device.kind == GN_CPU;
+    return gn_sequence_add(sequence, on_cpu ? &gn_fft_fftw : &gn_fft_on_chip, request,
                            (const gn_view *[GN_MAX_OPERANDS]){&to, &from}, 1);
 }
 
@@ -50,4 +53,17 @@ const gn_method gn_fft_by_axes = {
     .library = GN_LIBRARY_NVRTC,
     .experimental = true,
     .preferred = gn_fft_prefers_axes,
+};
+
+static bool prefers_axes_on_cpu(const gpunn_context *, const gn_problem *problem)
+{
+    gn_fft_layout layout;
+    gn_fft_lay_out(problem, &layout);
+    int axes = layout.side[GN_OUTPUT].rank - layout.batch_rank;
+    return axes > 1 && gn_fft_thrashes(&layout, layout.kind == GN_IRFFT ? GN_FFT_INPUT : GN_OUTPUT);
+}
+
+const gn_method gn_fft_by_axes_on_cpu = {
+    GN_SEQUENCE_FIELDS("by-axes", GN_CPU, plan_by_axes),
+    .preferred = prefers_axes_on_cpu,
 };

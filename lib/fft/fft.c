@@ -58,8 +58,9 @@ static gpunn_status validate(const gn_problem *problem)
     return gn_fft_check_in_place(problem, halved);
 }
 
-static const gn_method *const methods[] = {&gn_fft_fftw,     &gn_fft_on_chip, &gn_fft_by_axes,
-                                           &gn_fft_two_pass, &gn_fft_cufft,   NULL};
+static const gn_method *const methods[] = {
+    &gn_fft_by_axes_on_cpu, &gn_fft_fftw, &gn_fft_on_chip, &gn_fft_by_axes, &gn_fft_two_pass,
+    &gn_fft_cufft,          NULL};
 
 #define OPERATION(public_name)                                                                     \
     {                                                                                              \

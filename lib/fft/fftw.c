@@ -27,6 +27,22 @@ static bool takes(const gn_fft_layout *layout, int side)
            layout->side[side].rank - layout->batch_rank == 1;
 }
 
+bool gn_fft_thrashes(const gn_fft_layout *layout, int side)
+{
+    const gpunn_tensor *tensor = &layout->side[side];
+    for (int axis = layout->batch_rank; axis < tensor->rank; axis++)
+        if (tensor->shape[axis] >= 256 &&
+            tensor->strides[axis] * (int64_t)gpunn_type_size(tensor->type) % 2048 == 0)
+            return true;
+    return false;
+}
+
+static bool takes_gladly(const gn_fft_layout *layout, int side)
+{
+    bool one_axis = layout->side[side].rank == layout->batch_rank + 1;
+    return takes(layout, side) && !(one_axis && gn_fft_thrashes(layout, side));
+}
+
 static bool may_assume_alignment(const gn_fft_layout *layout)
 {
     /* An aligned plan serves only addresses that equal its own modulo 16. */
@@ -179,12 +195,23 @@ static const gn_fft_engine engines[] = {
      .destroy = destroy_core},
 };
 
+/* The first variant, where the workspace has room to stage what FFTW's estimate handles badly. */
+static const gn_fft_engine staging_engine = {.most_elements = PTRDIFF_MAX,
+                                             .takes = takes_gladly,
+                                             .plan = plan_estimated,
+                                             .run = run_core,
+                                             .destroy = destroy_core};
+
 static gpunn_status plan_fftw(gpunn_context *context, const gn_problem *problem, gn_plan *plan)
 {
     bool wide = gn_fft_is_wide(problem->operand[GN_OUTPUT].type);
     GN_TRY(gn_library_load(wide ? GN_LIBRARY_FFTW : GN_LIBRARY_FFTWF));
     plan->variants = (int)GN_COUNT(engines);
-    return gn_fft_engine_plan(context, problem, &engines[plan->variant != 0], most_staging, plan);
+    const gn_fft_engine *engine = &engines[plan->variant != 0];
+    if (plan->variant == 0 &&
+        problem->workspace_limit / 4 >= gn_fft_bytes(&problem->operand[GN_OUTPUT]))
+        engine = &staging_engine;
+    return gn_fft_engine_plan(context, problem, engine, most_staging, plan);
 }
 
 const gn_method gn_fft_fftw = {

@@ -4,7 +4,8 @@
 
 #include "fft/sequence.h"
 
-extern const gn_method gn_fft_fftw, gn_fft_cufft, gn_fft_by_axes, gn_fft_two_pass;
+extern const gn_method gn_fft_fftw, gn_fft_cufft, gn_fft_by_axes, gn_fft_by_axes_on_cpu,
+    gn_fft_two_pass;
 extern const gn_method gn_fft_on_chip, gn_dct_on_chip, gn_stft_on_chip, gn_istft_on_chip,
     gn_spectrum_on_chip, gn_fftconv_on_chip;
 
@@ -35,6 +36,10 @@ gpunn_status gn_fftconv_add_steps(const gn_sequence *sequence, const gn_method *
 
 /* The factor that `two-pass` transforms down the columns, or 0 if it declines the length. */
 int64_t gn_fft_column_length(int64_t length);
+
+/* Whether a transformed axis of the side is long, and all its elements fall in a few sets of the
+ * CPU's caches. */
+bool gn_fft_thrashes(const gn_fft_layout *layout, int side);
 
 bool gn_fft_prefers_chip(const gpunn_context *context, const gn_problem *problem);
 bool gn_fft_prefers_axes(const gpunn_context *context, const gn_problem *problem);

@@ -1,6 +1,7 @@
 /* The operation behind the element-wise stages, and its methods. */
 #include "fft/stage.h"
 
+#include "core/crew.h"
 #include "device/kernel.h"
 #include "layers/via_host.h"
 
@@ -34,7 +35,8 @@ enum {
 
 enum {
     WARP = 32,
-    WAVES = 64
+    WAVES = 64,
+    PIECE = 8192 /* of a row, on the CPU */
 };
 
 typedef struct stage_state {
@@ -148,19 +150,34 @@ static stage_parameters with_data(const stage_state *state, const gn_arguments *
     return p;
 }
 
+typedef struct stage_job {
+    const stage_state *state;
+    stage_parameters parameters;
+} stage_job;
+
+/* The items are the pieces of each row in turn. */
+static void compute_pieces(const void *argument, int64_t begin, int64_t end)
+{
+    const stage_state *state = ((const stage_job *)argument)->state;
+    const stage_parameters p = ((const stage_job *)argument)->parameters;
+    int64_t pieces = gn_ceil_div(p.columns, PIECE);
+    for (int64_t item = begin; item < end; item++) {
+        int64_t first = item % pieces * PIECE;
+        stage_columns columns = {first, GN_MIN(first + PIECE, p.columns), 1};
+        if (state->wide)
+            compute_f64(&p, state->kind, item / pieces, columns);
+        else
+            compute_f32(&p, state->kind, item / pieces, columns);
+    }
+}
+
 static gpunn_status run_cpu(gpunn_context *context, const gn_plan *plan,
                             const gn_arguments *arguments)
 {
-    (void)context;
-    const stage_state *state = plan->state;
-    stage_parameters p = with_data(state, arguments);
-    stage_columns all = {0, p.columns, 1};
-    for (int64_t row = 0; row < p.rows; row++) {
-        if (state->wide)
-            compute_f64(&p, state->kind, row, all);
-        else
-            compute_f32(&p, state->kind, row, all);
-    }
+    stage_job work = {plan->state, with_data(plan->state, arguments)};
+    int64_t columns = work.parameters.columns;
+    gn_crew_run(context->settings.threads, work.parameters.rows * gn_ceil_div(columns, PIECE),
+                GN_MIN(columns, PIECE) * 16, compute_pieces, &work);
     return GPUNN_OK;
 }
 

@@ -39,7 +39,18 @@ GN_SHARED void NAMED(frame)(const stage_parameters *p, const NAMED(row) * rows, 
 {
     const fft_frames frames = p->frames;
     int64_t start = frames.begin + frame * frames.hop;
-    for (int64_t column = columns.first; column < columns.end; column += columns.step) {
+    int64_t column = columns.first;
+    if (start >= 0) { /* most of most frames needs no thought for the edges */
+        int64_t plain =
+            frames.samples - start < frames.width ? frames.samples - start : frames.width;
+        for (plain = plain < columns.end ? plain : columns.end; column < plain;
+             column += columns.step) {
+            NAMED(pair) value = NAMED(get)(rows[STAGE_INPUT], start + column);
+            REAL weight = rows[STAGE_FACTOR].data ? NAMED(get)(rows[STAGE_FACTOR], column).re : 1;
+            NAMED(set)(rows[STAGE_OUTPUT], column, value.re * weight, value.im * weight);
+        }
+    }
+    for (; column < columns.end; column += columns.step) {
         int64_t which = fft_sample_at(frames.edge, frames.samples, start + column);
         NAMED(pair) value = {0, 0};
         REAL weight = 1;

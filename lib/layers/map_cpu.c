@@ -1,7 +1,10 @@
 /* The element-wise operation on the CPU. It cuts the last two axes into tiles that fit the L1
  * cache, gathers each operand's tile into a dense buffer, computes there, and scatters the result.
  */
+#include "core/context.h"
+#include "core/crew.h"
 #include "core/half.h"
+#include "core/vector.h"
 #include "layers/map_layout.h"
 
 #include <stdlib.h>
@@ -9,13 +12,12 @@
 enum {
     TILE_SIDE = 32, /* of a transposing tile */
     TILE = TILE_SIDE * TILE_SIDE,
-    TILE_PARTS = 2 * TILE,
-    LANES = 16
+    TILE_PARTS = 2 * TILE
 };
 
 typedef struct map_state {
     gn_map_layout layout;
-    int64_t tile_rows, tile_columns;
+    int64_t tile_rows, tile_columns, tiles;
     int64_t size[GN_MAP_OPERANDS];          /* of an element */
     int terms[GN_MAP_OPERANDS], term_count; /* the operands that are summed first, in order */
     bool conjugates, unscaled;
@@ -42,11 +44,6 @@ typedef struct map_plane {
     int64_t row_step, column_step;
 } map_plane;
 
-static inline size_t whole_lanes(size_t count)
-{
-    return (count + LANES - 1) / LANES * LANES;
-}
-
 static size_t parts_of(gpunn_type type)
 {
     return gn_type_is_complex(type) ? 2 : 1;
@@ -59,8 +56,8 @@ static gpunn_type part_type(gpunn_type type)
     return type;
 }
 
-static inline __attribute__((always_inline)) void
-move_elements(size_t size, int64_t rows, int64_t columns, map_plane from, map_plane to)
+GN_INLINE void move_elements(size_t size, int64_t rows, int64_t columns, map_plane from,
+                             map_plane to)
 {
     for (int64_t row = 0; row < rows; row++) {
         const char *source = from.data + row * from.row_step;
@@ -73,7 +70,7 @@ move_elements(size_t size, int64_t rows, int64_t columns, map_plane from, map_pl
 
 static void move(int64_t size, int64_t rows, int64_t columns, map_plane from, map_plane to)
 {
-    if (from.column_step == size && to.column_step == size && columns >= LANES / 2) {
+    if (from.column_step == size && to.column_step == size && columns >= GN_LANES / 2) {
         for (int64_t row = 0; row < rows; row++)
             memmove(to.data + row * to.row_step, from.data + row * from.row_step,
                     (size_t)(columns * size));
@@ -113,7 +110,8 @@ static void gather(const map_state *state, const map_tile *tile, int index, void
     else
         move(size, tile->rows, tile->columns, from, to);
     size_t count = (size_t)(tile->rows * tile->columns);
-    memset(to.data + count * (size_t)size, 0, (whole_lanes(count) - count) * (size_t)size);
+    memset(to.data + count * (size_t)size, 0,
+           ((size_t)gn_whole_lanes((int64_t)count) - count) * (size_t)size);
 }
 
 static void scatter(const map_state *state, const map_tile *tile, void *buffer)
@@ -155,16 +153,31 @@ static void run_tile(const map_state *state, const map_tile *tile, const gn_argu
     }
 }
 
-static gpunn_status run_cpu(gpunn_context *context, const gn_plan *plan,
-                            const gn_arguments *arguments)
+typedef struct map_job {
+    const map_state *state;
+    const gn_arguments *arguments;
+} map_job;
+
+static int64_t tile_step(const map_state *state, int axis)
 {
-    (void)context;
-    const map_state *state = plan->state;
+    return axis == state->layout.column ? state->tile_columns
+           : axis == state->layout.row  ? state->tile_rows
+                                        : 1;
+}
+
+static void run_tiles(const void *argument, int64_t begin, int64_t end)
+{
+    const map_state *state = ((const map_job *)argument)->state;
+    const gn_arguments *arguments = ((const map_job *)argument)->arguments;
     const gn_map_layout *layout = &state->layout;
     const int64_t *shape = layout->operand[GN_OUTPUT].shape;
-    int64_t at[GPUNN_MAX_RANK] = {0};
-    int axis = 0;
-    while (axis >= 0) {
+    int64_t at[GPUNN_MAX_RANK] = {};
+    for (int64_t axis = layout->column, rest = begin; rest > 0; axis--) {
+        int64_t step = tile_step(state, (int)axis);
+        at[axis] = rest % gn_ceil_div(shape[axis], step) * step;
+        rest /= gn_ceil_div(shape[axis], step);
+    }
+    for (int64_t number = begin; number < end; number++) {
         map_tile tile = {
             .rows = GN_MIN(state->tile_rows, shape[layout->row] - at[layout->row]),
             .columns = GN_MIN(state->tile_columns, shape[layout->column] - at[layout->column]),
@@ -173,20 +186,24 @@ static gpunn_status run_cpu(gpunn_context *context, const gn_plan *plan,
             if (state->size[index] == 0)
                 continue;
             int64_t offset = 0;
-            for (axis = 0; axis <= layout->column; axis++)
+            for (int axis = 0; axis <= layout->column; axis++)
                 offset += at[axis] * layout->operand[index].strides[axis];
             tile.data[index] = (char *)arguments->data[index] + offset * state->size[index];
         }
         run_tile(state, &tile, arguments);
-
-        for (axis = layout->column; axis >= 0; axis--) {
-            int64_t outer_step = axis == layout->row ? tile.rows : 1;
-            at[axis] += axis == layout->column ? tile.columns : outer_step;
-            if (at[axis] < shape[axis])
-                break;
+        for (int axis = layout->column;
+             axis >= 0 && (at[axis] += tile_step(state, axis)) >= shape[axis]; axis--)
             at[axis] = 0;
-        }
     }
+}
+
+static gpunn_status run_cpu(gpunn_context *context, const gn_plan *plan,
+                            const gn_arguments *arguments)
+{
+    const map_state *state = plan->state;
+    gn_crew_run(context->settings.threads, state->tiles,
+                state->tile_rows * state->tile_columns * state->size[GN_OUTPUT], run_tiles,
+                &(map_job){state, arguments});
     return GPUNN_OK;
 }
 
@@ -217,6 +234,9 @@ static gpunn_status plan_cpu(gpunn_context *context, const gn_problem *problem, 
         state->tile_rows = rows;
         state->tile_columns = columns;
     }
+    state->tiles = 1;
+    for (int axis = 0; axis <= layout->column; axis++)
+        state->tiles *= gn_ceil_div(layout->operand[GN_OUTPUT].shape[axis], tile_step(state, axis));
     return GPUNN_OK;
 }
 

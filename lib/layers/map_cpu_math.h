@@ -1,15 +1,13 @@
 /* The arithmetic of map_cpu.c on one dense tile. It is included once for f32 and once for f64, with
- * REAL, REAL_TYPE, NAME(function), MATH(libm function) and TO_F32(value) defined.
- * Every loop runs over whole groups of LANES, which lets compilers vectorise it at -O2. */
+ * REAL, REAL_TYPE, NAME(function), MATH(libm function) and TO_F32(value) defined. */
 
 // NOLINTBEGIN(clang-analyzer-core.*): it cannot see that gather fills every group of lanes
 #define EACH(statement)                                                                            \
-    for (size_t group = 0; group < count; group += LANES)                                          \
-        for (size_t lane = 0, i = group; lane < LANES; lane++, i++)                                \
+    GN_EACH_LANE (i, lane, count)                                                                  \
     statement
 
-static void NAME(widen)(gpunn_type type, size_t count, const tile_buffer *restrict from,
-                        REAL *restrict to)
+GN_VECTORISED static void NAME(widen)(gpunn_type type, size_t count,
+                                      const tile_buffer *restrict from, REAL *restrict to)
 {
     switch (type) {
     case GPUNN_F16:
@@ -38,14 +36,14 @@ static void NAME(widen)(gpunn_type type, size_t count, const tile_buffer *restri
     }
 }
 
-static inline int NAME(saturate)(REAL value, int lowest, int highest)
+GN_INLINE int NAME(saturate)(REAL value, int lowest, int highest)
 {
     REAL known = isnan(value) ? 0 : value;
     return (int)MATH(rint)(GN_MIN(GN_MAX(known, (REAL)lowest), (REAL)highest));
 }
 
-static void NAME(narrow)(gpunn_type type, size_t count, const REAL *restrict from,
-                         tile_buffer *restrict to)
+GN_VECTORISED static void NAME(narrow)(gpunn_type type, size_t count, const REAL *restrict from,
+                                       tile_buffer *restrict to)
 {
     switch (type) {
     case GPUNN_F16:
@@ -74,12 +72,12 @@ static void NAME(narrow)(gpunn_type type, size_t count, const REAL *restrict fro
     }
 }
 
-static void NAME(scale)(const double *factor, size_t count, REAL *values)
+GN_VECTORISED static void NAME(scale)(const double *factor, size_t count, REAL *values)
 {
     REAL real = (REAL)factor[0];
     REAL imaginary = (REAL)factor[1];
     if (imaginary != 0) {
-        for (size_t i = 0; i < whole_lanes(count); i += 2) {
+        for (size_t i = 0; i < (size_t)gn_whole_lanes((int64_t)count); i += 2) {
             REAL first = values[i];
             values[i] = real * first - imaginary * values[i + 1];
             values[i + 1] = real * values[i + 1] + imaginary * first;
@@ -89,7 +87,7 @@ static void NAME(scale)(const double *factor, size_t count, REAL *values)
     }
 }
 
-static void NAME(add)(size_t count, const REAL *restrict term, REAL *restrict sum)
+GN_VECTORISED static void NAME(add)(size_t count, const REAL *restrict term, REAL *restrict sum)
 {
     EACH(sum[i] += term[i]);
 }
@@ -108,7 +106,7 @@ static void NAME(load)(const map_state *state, const map_tile *tile, int index, 
     }
     if (parts_of(type) == parts_of(state->layout.arithmetic))
         return;
-    for (size_t i = whole_lanes(elements); i-- > 0;) {
+    for (size_t i = (size_t)gn_whole_lanes((int64_t)elements); i-- > 0;) {
         values[2 * i] = values[i];
         values[2 * i + 1] = 0;
     }
@@ -140,7 +138,7 @@ static void NAME(map_tile)(const map_state *state, const map_tile *tile,
         if (position > 0)
             NAME(add)(count, term, sum);
     }
-    NAME(gn_activate)(&state->layout.activation, whole_lanes(count), sum);
+    NAME(gn_activate)(&state->layout.activation, (size_t)gn_whole_lanes((int64_t)count), sum);
     if (state->layout.last_term >= 0) {
         NAME(load)(state, tile, state->layout.last_term, term);
         if (state->layout.last_term == GN_OUTPUT)

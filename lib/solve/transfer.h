@@ -9,9 +9,11 @@
 #ifdef __CUDACC_RTC__
 #include "kernel/types.cuh"
 typedef REAL gn_real;
+#define GN_LARGER fmax
 #else
 #include <math.h>
 typedef double gn_real;
+#define GN_LARGER(a, b) ((b) > (a) ? (b) : (a)) /* fmax would be a call */
 #endif
 
 typedef enum gn_pass {
@@ -129,7 +131,8 @@ GN_SHARED gn_real gn_transfer_factor(const gn_transfer *transfer, gn_real scale,
 
 GN_SHARED void gn_survey_add(gn_survey *survey, gn_number entry, int on_diagonal)
 {
-    survey->largest = fmax(survey->largest, fmax(fabs(entry.real), fabs(entry.imag)));
+    gn_real size = GN_LARGER(fabs(entry.real), fabs(entry.imag));
+    survey->largest = GN_LARGER(survey->largest, size);
     survey->poison += entry.real * 0 + entry.imag * 0;
     survey->zero_on_diagonal |= on_diagonal && entry.real == 0 && entry.imag == 0;
 }

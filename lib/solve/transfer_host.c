@@ -1,5 +1,6 @@
 /* The passes of solve/transfer.h on the host: for the CPU device, and for a GPU without NVRTC,
  * whose data makes a round trip. */
+#include "core/vector.h"
 #include "solve/staging.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ static matrix matrix_at(const gn_stack *stack, int64_t offset, gpunn_type real_t
                     size > (int64_t)gpunn_type_size(real_type)};
 }
 
-static gn_number get(const matrix *m, int row, int column)
+GN_INLINE gn_number get(const matrix *m, int row, int column)
 {
     const void *at = m->data + row * m->row_step + column * m->column_step;
     const float *narrow = at;
@@ -27,7 +28,7 @@ static gn_number get(const matrix *m, int row, int column)
                      : (gn_number){wide[0], m->is_complex ? wide[1] : 0};
 }
 
-static void set(const matrix *m, int row, int column, double real, double imag)
+GN_INLINE void set(const matrix *m, int row, int column, double real, double imag)
 {
     void *at = m->data + row * m->row_step + column * m->column_step;
     for (int part = 0; part <= m->is_complex; part++) {
@@ -47,7 +48,7 @@ typedef struct pair {
     gn_survey survey;
 } pair;
 
-static inline void move(pair *p, gn_pass pass, int row, int column)
+GN_INLINE void move(pair *p, gn_pass pass, int row, int column)
 {
     const gn_transfer *transfer = p->transfer;
     if (pass == GN_PASS_STORE) {
@@ -73,9 +74,32 @@ static inline void move(pair *p, gn_pass pass, int row, int column)
 }
 
 /* It goes by strips of rows, which suits the cache whichever way the two matrices are stored. */
-static void move_matrix(const gn_transfer *transfer, gn_pass pass, gpunn_type type, int64_t slot)
+GN_INLINE gn_survey move_elements(pair p, gn_pass pass, bool is_f32, bool is_complex)
 {
     const int strip = 32;
+    const gn_transfer transfer = *p.transfer; /* a copy, which no store can change */
+    p.transfer = &transfer;
+    p.user.is_f32 = p.dense.is_f32 = is_f32;
+    p.user.is_complex = p.dense.is_complex = is_complex;
+    const gn_stack *bounds = pass == GN_PASS_LOAD ? &transfer.dense : &transfer.user;
+    for (int top = 0; top < bounds->rows; top += strip)
+        for (int column = 0; column < bounds->columns; column++)
+            for (int row = top; row < GN_MIN(top + strip, bounds->rows); row++)
+                move(&p, pass, row, column);
+    return p.survey;
+}
+
+/* Each pass and each real type gets a loop of its own. */
+GN_INLINE gn_survey move_typed(const pair *p, gn_pass pass)
+{
+    if (p->user.is_complex)
+        return move_elements(*p, pass, p->user.is_f32, true);
+    return p->user.is_f32 ? move_elements(*p, pass, true, false)
+                          : move_elements(*p, pass, false, false);
+}
+
+static void move_matrix(const gn_transfer *transfer, gn_pass pass, gpunn_type type, int64_t slot)
+{
     const gn_stack *user = &transfer->user;
     gn_stack values = {.data = (char *)transfer->values,
                        .column_stride = 1,
@@ -90,12 +114,12 @@ static void move_matrix(const gn_transfer *transfer, gn_pass pass, gpunn_type ty
                   gn_transfer_status(transfer, slot),
     };
     p.scale = p.failed ? 1 : gn_transfer_scale(transfer, slot, pass == GN_PASS_STORE ? 1 : -1);
-    const gn_stack *bounds = pass == GN_PASS_LOAD ? &transfer->dense : user;
-    for (int top = 0; top < bounds->rows; top += strip)
-        for (int column = 0; column < bounds->columns; column++)
-            for (int row = top; row < GN_MIN(top + strip, bounds->rows); row++)
-                move(&p, pass, row, column);
-    if (pass == GN_PASS_SURVEY) {
+    if (pass == GN_PASS_LOAD) {
+        move_typed(&p, GN_PASS_LOAD);
+    } else if (pass == GN_PASS_STORE) {
+        move_typed(&p, GN_PASS_STORE);
+    } else {
+        p.survey = move_typed(&p, GN_PASS_SURVEY);
         transfer->grades[slot] = gn_survey_grade(&p.survey, transfer);
         transfer->broken[slot] = p.survey.zero_on_diagonal && transfer->task == GN_TASK_TRIANGULAR;
     }
