@@ -2,7 +2,8 @@
  * NAME(function) defined. */
 
 #define LANES ((int)(VECTOR_BYTES / sizeof(REAL)))
-#define EACH(j, lane)                                                                              \
+/* Over vector j of those in registers, and its lanes. */
+#define EACH_HELD                                                                                  \
     _Pragma("GCC unroll 4") for (int j = 0; j < TOGETHER; j++)                                     \
         GN_INDEPENDENT for (int lane = 0; lane < LANES; lane++)
 
@@ -15,9 +16,9 @@ GN_VECTORISED static void NAME(correlate)(const row_terms *terms, const void *we
         const REAL *weight = weights;
         for (int64_t t = 0; t < terms->taps; t++, weight += LANES) {
             const REAL *source = (const REAL *)terms->patch + terms->offset[t] * LANES + x * step;
-            EACH(j, lane) held[j][lane] += weight[lane] * source[j * step + lane];
+            EACH_HELD held[j][lane] += weight[lane] * source[j * step + lane];
         }
-        EACH(j, lane)((REAL *)sums)[(x + j) * LANES + lane] = held[j][lane];
+        EACH_HELD((REAL *)sums)[(x + j) * LANES + lane] = held[j][lane];
     }
 }
 
@@ -30,13 +31,12 @@ GN_VECTORISED static void NAME(accumulate)(const row_terms *terms, const void *t
         const REAL *source = terms->patch;
         const REAL *factor = target;
         for (int64_t x = 0; x < terms->count; x++, source += step, factor += LANES)
-            EACH(j, lane)
-        held[j][lane] += factor[lane] * source[terms->offset[t + j] * LANES + lane];
-        EACH(j, lane)((REAL *)sums)[(t + j) * LANES + lane] += held[j][lane];
+            EACH_HELD held[j][lane] += factor[lane] * source[terms->offset[t + j] * LANES + lane];
+        EACH_HELD((REAL *)sums)[(t + j) * LANES + lane] += held[j][lane];
     }
 }
 
-#undef EACH
+#undef EACH_HELD
 #undef LANES
 #undef NAME
 #undef REAL

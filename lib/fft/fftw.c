@@ -209,7 +209,7 @@ static gpunn_status plan_fftw(gpunn_context *context, const gn_problem *problem,
     plan->variants = (int)GN_COUNT(engines);
     const gn_fft_engine *engine = &engines[plan->variant != 0];
     if (plan->variant == 0 &&
-        problem->workspace_limit / 4 >= gn_fft_bytes(&problem->operand[GN_OUTPUT]))
+        (double)problem->workspace_limit / 4 >= gn_fft_bytes(&problem->operand[GN_OUTPUT]))
         engine = &staging_engine;
     return gn_fft_engine_plan(context, problem, engine, most_staging, plan);
 }

@@ -18,6 +18,7 @@ gpunn_status gn_activation_check(const int64_t *options)
 
 /* Each kind gets its own loop. The last few values go through it too, in a group of their own, so
  * that a result does not depend on its place. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define ACTIVATE(type, suffix)                                                                     \
     GN_VECTORISED static void whole_groups_##suffix(int kind, type slope, size_t count,            \
                                                     type *values)                                  \
@@ -37,6 +38,7 @@ gpunn_status gn_activation_check(const int64_t *options)
         whole_groups_##suffix(activation->kind, (type)activation->slope, rest, last);              \
         memcpy(values + count - rest, last, rest * sizeof *last);                                  \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define GENERIC GN_INLINE
 
@@ -53,5 +55,5 @@ gpunn_status gn_activation_check(const int64_t *options)
 #define MATH(function) function
 #include "kernel/activation_math.h" // NOLINT(readability-duplicate-include)
 
-ACTIVATE(float, f32) // NOLINT(bugprone-macro-parentheses)
+ACTIVATE(float, f32)
 ACTIVATE(double, f64)

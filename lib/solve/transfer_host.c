@@ -77,11 +77,10 @@ GN_INLINE void move(pair *p, gn_pass pass, int row, int column)
 GN_INLINE gn_survey move_elements(pair p, gn_pass pass, bool is_f32, bool is_complex)
 {
     const int strip = 32;
-    const gn_transfer transfer = *p.transfer; /* a copy, which no store can change */
-    p.transfer = &transfer;
+
     p.user.is_f32 = p.dense.is_f32 = is_f32;
     p.user.is_complex = p.dense.is_complex = is_complex;
-    const gn_stack *bounds = pass == GN_PASS_LOAD ? &transfer.dense : &transfer.user;
+    const gn_stack *bounds = pass == GN_PASS_LOAD ? &p.transfer->dense : &p.transfer->user;
     for (int top = 0; top < bounds->rows; top += strip)
         for (int column = 0; column < bounds->columns; column++)
             for (int row = top; row < GN_MIN(top + strip, bounds->rows); row++)

@@ -97,7 +97,7 @@ GN_INLINE void take(gathering *g, bool by_rows, const tap *row, double weight, d
         EACH_SOURCE(g->value[i] = value + (own_weight != 0 ? own_weight * x : 0));
     } else if (g->window->backward) {
         EACH_SOURCE(g->value[i] =
-                        value + ((own_weight != 0) & (g->chosen[at] == own_place) ? x : 0));
+                        value + (((own_weight != 0) & (g->chosen[at] == own_place)) ? x : 0));
     } else {
         EACH_SOURCE({
             double choice = g->choice[i];
@@ -265,7 +265,7 @@ gpunn_status gn_window_add_cpu(gn_program *program, const gn_window_layout *layo
     double pitch = ceil(w->backward ? 1 / ratio : ratio);
     double taps = w->backward ? ceil((double)axis->taps / ratio) + 1 : (double)axis->taps;
     step->layout = *layout;
-    step->tabulated = taps <= MOST_TAPS && pitch <= MOST_SPAN / SHORT_ROW;
+    step->tabulated = taps <= MOST_TAPS && pitch * SHORT_ROW <= MOST_SPAN;
     step->width =
         step->tabulated ? (int64_t)fmin((MOST_SPAN - MOST_TAPS) / fmax(pitch, 1), RUN) : 1;
     step->width = GN_MAX(GN_MIN(step->width, results), 1);
