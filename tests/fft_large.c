@@ -130,19 +130,6 @@ START_TEST(a_transposition_of_many_bytes)
 }
 END_TEST
 
-static bool gpu_lacks(uint64_t bytes)
-{
-    gpunn_context *context = NULL;
-    void *memory = NULL;
-    if (gpunn_context_create("cuda", NULL, &context) != GPUNN_OK)
-        return false;
-    bool lacks =
-        bytes > SIZE_MAX || gpunn_memory_allocate(context, (size_t)bytes, &memory) != GPUNN_OK;
-    gpunn_memory_free(context, memory);
-    gpunn_context_destroy(context);
-    return lacks;
-}
-
 void test_register(void)
 {
     void *memory = map_sparsely();
@@ -152,13 +139,13 @@ void test_register(void)
         munmap(memory, (size_t)room);
         test_add(far_apart_rows, 1);
     }
-    if (gpu_lacks(room + room / 8)) {
+    if (test_gpu_lacks(room + room / 8)) {
         test_skip("many_rows and a_transposition_of_many_bytes", 3, "the GPU has no 10 GB free");
     } else {
         test_add_gpu(many_rows, 2);
         test_add_gpu(a_transposition_of_many_bytes, 1);
     }
-    if (gpu_lacks(5 * room))
+    if (test_gpu_lacks(5 * room))
         test_skip("one_volume", 1, "the GPU has no 43 GB free");
     else
         test_add_gpu(one_volume, 1);

@@ -146,6 +146,19 @@ int test_every_method(const char *operation, const verify_job *job, const char *
     return accepted;
 }
 
+bool test_gpu_lacks(uint64_t bytes)
+{
+    gpunn_context *context = NULL;
+    void *memory = NULL;
+    if (gpunn_context_create("cuda", NULL, &context) != GPUNN_OK)
+        return false;
+    bool lacks =
+        bytes > SIZE_MAX || gpunn_memory_allocate(context, (size_t)bytes, &memory) != GPUNN_OK;
+    gpunn_memory_free(context, memory);
+    gpunn_context_destroy(context);
+    return lacks;
+}
+
 static void count_compilations(void *count, gpunn_log_level level, const char *message)
 {
     *(int *)count += level == GPUNN_LOG_DEBUG && strstr(message, "compiling") == message;

@@ -14,6 +14,9 @@ void test_add_gpu(const TTest *test, int count);     /* on the GPU; skipped with
 void test_add_devices(const TTest *test, int count); /* on both */
 void test_skip(const char *name, int count, const char *reason);
 
+/* Whether there is a GPU, and it has not this much memory free. */
+bool test_gpu_lacks(uint64_t bytes);
+
 /* The running test's device: "cpu" or "cuda". */
 const char *test_device(void);
 

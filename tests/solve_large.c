@@ -59,21 +59,6 @@ START_TEST(a_batch_of_millions)
 }
 END_TEST
 
-static gpunn_status call_in_graph(gpunn_context *context, const verify_job *job,
-                                  const gpunn_tensor *operands)
-{
-    gpunn_graph *graph = NULL;
-    assert_ok(gpunn_graph_begin(context));
-    gpunn_status status =
-        verify_solve_call(context, &((const verify_solve_job *)job)->spec, operands);
-    assert_ok(gpunn_graph_end(context, &graph));
-    for (int i = 0; i < 2 && status == GPUNN_OK; i++)
-        status = gpunn_graph_launch(context, graph);
-    assert_ok(gpunn_context_synchronize(context));
-    gpunn_graph_destroy(graph);
-    return status;
-}
-
 static const large_case recorded[] = {
     {1, GPUNN_F32, 1, 6400, 6400, 0},       {9, GPUNN_F32, 17, 24, 20, 0},
     {3, GPUNN_COMPLEX_F32, 17, 0, 20, 3},   {4, GPUNN_COMPLEX_F32, 1, 0, 200, 3},
@@ -85,8 +70,7 @@ START_TEST(a_graph_replays_the_call)
     verify_solve_spec spec = large_spec(&recorded[_i]);
     verify_job *job = NULL;
     assert_ok(verify_solve_create(test_context(NULL), &spec, &job));
-    job->call = call_in_graph;
-    test_job(test_context(NULL), job, verify_solve_names[spec.task]);
+    test_job_in_graph(test_context(NULL), job, verify_solve_names[spec.task]);
     verify_job_destroy(job);
 }
 END_TEST

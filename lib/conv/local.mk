@@ -14,12 +14,10 @@ kernel_files += lib/conv/bias_grad.cu lib/conv/combine.cu lib/conv/common.cuh li
 	lib/conv/launch.h lib/conv/narrow.cu lib/conv/narrow_filter_grad.cu lib/conv/portable.cu
 verify_sources += verify/conv.c verify/conv.h verify/conv_job.h verify/conv_probe.c
 
-test_programs += tests/conv tests/conv_errors tests/conv_large tests/conv_variants
+test_programs += tests/conv tests/conv_errors tests/conv_variants
 tests_conv_SOURCES = tests/conv.c tests/conv_cases.h
 tests_conv_LDADD = $(test_libs)
 tests_conv_errors_SOURCES = tests/conv_errors.c
 tests_conv_errors_LDADD = $(test_libs)
-tests_conv_large_SOURCES = tests/conv_large.c
-tests_conv_large_LDADD = $(test_libs)
 tests_conv_variants_SOURCES = tests/conv_variants.c
 tests_conv_variants_LDADD = $(internal_test_libs)

@@ -27,25 +27,39 @@ static gpunn_status plan_host(gpunn_context *context, const gn_problem *problem,
     return gn_plan_create(context, &state->problem, on_cpu, 0, &plan->first_child);
 }
 
-/* One transfer for each dense run, since the gaps between them are not ours to write. */
-static gpunn_status send_back(const gn_device *device, gpunn_tensor output, const char *host,
-                              char *data)
+/* Takes from the tensor the axes that make up dense runs, and returns the bytes of one. */
+static int64_t cut_into_runs(gpunn_tensor *tensor)
 {
-    int64_t size = (int64_t)gpunn_type_size(output.type);
     int64_t run = 1;
-    for (int pass = 0; pass < output.rank; pass++) {
-        for (int axis = 0; axis < output.rank; axis++) {
-            if (output.strides[axis] == run) {
-                run *= output.shape[axis];
-                output.shape[axis] = 1;
+    for (int pass = 0; pass < tensor->rank; pass++) {
+        for (int axis = 0; axis < tensor->rank; axis++) {
+            if (tensor->strides[axis] == run) {
+                run *= tensor->shape[axis];
+                tensor->shape[axis] = 1;
             }
         }
     }
-    for (int64_t position = 0; position < gn_tensor_count(&output); position++) {
+    return run * (int64_t)gpunn_type_size(tensor->type);
+}
+
+/* One transfer for each dense run. An output's gaps are not ours to write, but an input's are
+ * `harmless`, and cross too where that is quicker. */
+static gpunn_status transfer(const gn_device *device, gpunn_tensor tensor, bool harmless,
+                             const char *from, char *to)
+{
+    constexpr int64_t WORTH_A_TRANSFER = 64 << 10;
+    gn_extent extent = gn_tensor_extent(&tensor);
+    int64_t bytes = cut_into_runs(&tensor);
+    int64_t runs = gn_tensor_count(&tensor);
+    if (harmless && (extent.end - extent.begin) / runs <= bytes + WORTH_A_TRANSFER)
+        return gn_device_copy(device, from + extent.begin, (size_t)(extent.end - extent.begin),
+                              to + extent.begin);
+    for (int64_t position = 0; position < runs; position++) {
         int64_t offset = 0;
-        for (int64_t axis = 0, rest = position; axis < output.rank; rest /= output.shape[axis++])
-            offset += rest % output.shape[axis] * output.strides[axis] * size;
-        GN_TRY(gn_device_copy(device, host + offset, (size_t)(run * size), data + offset));
+        for (int64_t axis = 0, rest = position; axis < tensor.rank; rest /= tensor.shape[axis++])
+            offset += rest % tensor.shape[axis] * tensor.strides[axis];
+        offset *= (int64_t)gpunn_type_size(tensor.type);
+        GN_TRY(gn_device_copy(device, from + offset, (size_t)bytes, to + offset));
     }
     return GPUNN_OK;
 }
@@ -64,21 +78,20 @@ static gpunn_status round_trip(gpunn_context *context, const gn_plan *plan,
         if (!gn_problem_has(problem, index) || gn_tensor_count(&problem->operand[index]) == 0)
             continue;
         gn_extent extent = gn_tensor_extent(&problem->operand[index]);
-        size_t bytes = (size_t)(extent.end - extent.begin);
-        memory[index] = malloc(bytes);
+        memory[index] = malloc((size_t)(extent.end - extent.begin));
         if (!memory[index])
             return gn_no_memory();
         on_host.data[index] = memory[index] - extent.begin;
         if (index != GN_OUTPUT || problem->reads_output)
-            GN_TRY(gn_device_copy(device, (char *)arguments->data[index] + extent.begin, bytes,
-                                  memory[index]));
+            GN_TRY(transfer(device, problem->operand[index], true, arguments->data[index],
+                            on_host.data[index]));
     }
     GN_TRY(gn_device_synchronize(device));
     GN_TRY(gn_plan_run(context, plan->first_child, &on_host));
     for (int index = 0; index < problem->operand_count; index++)
         if (memory[index] && gn_operation_writes(problem->operation, index))
-            GN_TRY(send_back(device, problem->operand[index], on_host.data[index],
-                             arguments->data[index]));
+            GN_TRY(transfer(device, problem->operand[index], false, on_host.data[index],
+                            arguments->data[index]));
     return GPUNN_OK;
 }
 

@@ -22,3 +22,7 @@ EXTRA_DIST += tests/stress/fuzz
 test_programs += tests/cpu_threads
 tests_cpu_threads_SOURCES = tests/stress/cpu_threads.c tests/conv_cases.h $(sample_sources)
 tests_cpu_threads_LDADD = $(internal_test_libs)
+
+test_programs += tests/large
+tests_large_SOURCES = tests/stress/large.c $(sample_sources)
+tests_large_LDADD = $(internal_test_libs)
