@@ -285,17 +285,24 @@ static double patch_vectors(const gn_conv *conv, int64_t rows, int64_t width)
     return vectors;
 }
 
+static int64_t terms_of(const gn_conv *conv)
+{
+    return gn_round_up(conv->source_channels * gn_conv_taps(conv), TOGETHER);
+}
+
+bool gn_across_takes(const gn_conv *conv)
+{
+    return conv->groups >= LEAST_GROUPS && gn_phase_of(conv, 0).positions > 0 &&
+           patch_vectors(conv, 1, TOGETHER) <= MOST_VECTORS && terms_of(conv) <= MOST_TERMS &&
+           terms_of(conv) * conv->target_channels <= MOST_VECTORS;
+}
+
 bool gn_across_plan(const gpunn_context *context, const gn_problem *problem, const gn_conv *conv,
                     gn_plan *plan, gn_across *across)
 {
+    if (!gn_across_takes(conv))
+        return false;
     gn_phase first = gn_phase_of(conv, 0);
-    if (conv->groups < LEAST_GROUPS || first.positions == 0 ||
-        patch_vectors(conv, 1, TOGETHER) > MOST_VECTORS)
-        return false;
-    int64_t terms = gn_round_up(conv->source_channels * gn_conv_taps(conv), TOGETHER);
-    if (terms > MOST_TERMS || terms * conv->target_channels > MOST_VECTORS)
-        return false;
-
     int64_t columns = first.sweep[GN_CONV_LAST].count;
     int64_t width = gn_round_up(gn_ceil_div(columns, gn_ceil_div(columns, MOST_WIDTH)), TOGETHER);
     int64_t rows = GN_MIN(first.sweep[1].count, MOST_WIDTH);
@@ -306,7 +313,7 @@ bool gn_across_plan(const gpunn_context *context, const gn_problem *problem, con
             rows--;
     }
     *across = (gn_across){rows, width, .patch = (int64_t)patch_vectors(conv, rows, width),
-                          .weights = terms * conv->target_channels, .target = width};
+                          .weights = terms_of(conv) * conv->target_channels, .target = width};
 
     size_t bytes = (size_t)(across->patch + across->weights + across->target) * VECTOR_BYTES;
     job work = job_of(across, conv, problem->operand[GN_OUTPUT].type, 0);

@@ -13,7 +13,11 @@ typedef struct gn_across {
     size_t place;
 } gn_across;
 
-/* Returns false, and reserves nothing, where the groups are too few or the filter too large. */
+/* Not where the groups are few or the filter is large. */
+bool gn_across_takes(const gn_conv *conv);
+
+/* Returns false, and reserves nothing, if it does not take the layer or the workspace has no room.
+ */
 bool gn_across_plan(const gpunn_context *context, const gn_problem *problem, const gn_conv *conv,
                     gn_plan *plan, gn_across *across);
 

@@ -5,6 +5,7 @@
  * tensor allows, and is otherwise packed in the workspace, whose size does not grow with the
  * images. */
 #include "conv/im2col.h"
+#include "conv/across.h"
 #include "core/context.h"
 #include "vendor/blas.h"
 
@@ -138,11 +139,13 @@ static gpunn_status run_im2col(gpunn_context *context, const gn_plan *plan,
     return GPUNN_OK;
 }
 
-/* Packing pays unless a group has only one or two channels. */
+/* Packing pays unless a group has only one or two channels, or many groups have up to eight. */
 static bool prefers_im2col(const gpunn_context *context, const gn_problem *problem)
 {
     (void)context;
     gn_conv conv = gn_conv_describe(problem);
+    if (gn_across_takes(&conv) && conv.source_channels * conv.target_channels <= 64)
+        return false;
     return conv.source_channels >= 4 ||
            (conv.target_channels > 1 && (conv.groups < 8 || conv.source_channels > 1));
 }

@@ -55,8 +55,13 @@ static void eliminate(const gn_system *system, call *c)
                           &c->n, b, &c->n, &c->info, 1, 1, 1);
     } else if (pivots) {
         ROUTINE(c, getrf)(&c->m, &c->n, a, &c->m, pivots, &c->info);
-        if (b && c->info == 0)
-            ROUTINE(c, getrs)("N", &c->n, &c->columns, a, &c->n, pivots, b, &c->n, &c->info, 1);
+        /* For two columns or more OpenBLAS wakes its threads, which takes longer than a tiny
+         * system. */
+        int step = c->n <= 8 && c->columns <= 8 ? 1 : c->columns;
+        size_t bytes = (size_t)c->n * gpunn_type_size(GPUNN_F32 + c->type);
+        for (int done = 0; b && c->info == 0 && done < c->columns; done += step)
+            ROUTINE(c, getrs)("N", &c->n, &step, a, &c->n, pivots, (char *)b + (size_t)done * bytes,
+                              &c->n, &c->info, 1);
     } else {
         ROUTINE(c, potrf)("L", &c->n, a, &c->n, &c->info, 1);
         if (b && c->info == 0)
