@@ -19,7 +19,7 @@ END
     for list in TYPES:T STRUCTS:S CONSTANTS:C FUNCTIONS:F; do
         printf '#ifdef %s\n%s(%s)\n#endif\n' "$2_${list%:*}" "$2_${list%:*}" "${list#*:}"
     done >>"$tmp/items.c"
-    compile c -E -P -I"$srcdir/include" -I"$srcdir/lib" "$tmp/items.c" >"$tmp/items.i"
+    compile c -std=c23 -E -P -I"$srcdir/include" -I"$srcdir/lib" "$tmp/items.c" >"$tmp/items.i"
     tr '@' '\n' <"$tmp/items.i" | grep -E '^(type|struct|constant|REQUIRED|OPTIONAL)\|'
 }
 
@@ -52,7 +52,7 @@ compares() {
     shift 4
     items "$header" "$prefix" >"$tmp/items"
     { echo '#include <complex.h>' && printf '#include <%s>\n' "$@"; } >"$tmp/real.c"
-    eval "compile c -E $flags \"\$tmp/real.c\"" >"$tmp/real.i" || {
+    eval "compile c -std=c23 -E $flags \"\$tmp/real.c\"" >"$tmp/real.i" || {
         echo "$1 is not installed, or needs a header that is not"
         exit 77
     }
@@ -63,7 +63,7 @@ compares() {
         echo '#define KIND(type) __builtin_classify_type(*(type *)0)'
         assertions <"$tmp/items"
     } >"$tmp/compare.c"
-    eval "compile c -fsyntax-only -w $flags -I\"\$srcdir/include\" -I\"\$srcdir/lib\" \"\$tmp/compare.c\""
+    eval "compile c -std=c23 -fsyntax-only -w $flags -I\"\$srcdir/include\" -I\"\$srcdir/lib\" \"\$tmp/compare.c\""
 
     [ -n "$library" ] || return 0
     ${NM:-nm} -D --defined-only "$library" | sed 's/.* //; s/@.*//' >"$tmp/exported"

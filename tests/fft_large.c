@@ -115,8 +115,9 @@ START_TEST(a_transposition_of_many_bytes)
     for (int index = 0; index < LENGTH; index++)
         ramp[index] = (uint8_t)(index % 251);
     uint8_t *memory = allocate((size_t)room);
-    gpunn_tensor source = gpunn_tensor_vector(memory + 2 * rows * LENGTH, GPUNN_U8, LENGTH);
-    gpunn_tensor by_rows = gpunn_tensor_matrix(memory + rows * LENGTH, GPUNN_U8, rows, LENGTH);
+    size_t bytes = (size_t)(rows * LENGTH);
+    gpunn_tensor source = gpunn_tensor_vector(memory + 2 * bytes, GPUNN_U8, LENGTH);
+    gpunn_tensor by_rows = gpunn_tensor_matrix(memory + bytes, GPUNN_U8, rows, LENGTH);
     gpunn_tensor by_columns = {memory, GPUNN_U8, 2, {rows, LENGTH}, {1, rows}};
     assert_ok(gpunn_memory_transfer(context, ramp, sizeof ramp, source.data));
     assert_ok(gpunn_copy(context, 1, &source, &by_columns));

@@ -101,7 +101,8 @@ START_TEST(pivots_count_from_zero_and_a_tie_takes_the_first_row)
     expect(VERIFY_SOLVE_PIVOTS, LIST(1, 2));
     expect(VERIFY_SOLVE_RESULT, LIST(-2, 2, -1, 8, -0.5, 0.25));
 
-    t = pose(VERIFY_INVERSE, 3, 3, LIST(3, 1, 7, 0.1, 0.2, 0.3, 3, 1, 7), NULL);
+    /* Every step is exact, so no LAPACK's rounding can hide the zero pivot. */
+    t = pose(VERIFY_INVERSE, 3, 3, LIST(4, 1, 2, 1, 2.25, 1, 4, 1, 2), NULL);
     assert_ok(gpunn_inverse(test_context(NULL), &t[1], t, &t[VERIFY_SOLVE_STATUSES]));
     expect(VERIFY_SOLVE_STATUSES, LIST(GPUNN_MATRIX_SINGULAR));
 }

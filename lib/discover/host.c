@@ -215,6 +215,16 @@ static int read_foreign_processor(gn_host *host)
     return host->machine;
 }
 
+/* An emulator is a program for another processor, but its guest's loader is for ours. */
+static bool has_our_loader(gn_host *host)
+{
+    GN_EACH (const char, path, host->loaded)
+        if (gn_starts(gn_basename(path), "ld-linux") &&
+            gn_host_can_load(host, gn_host_file(host, path)))
+            return true;
+    return false;
+}
+
 static void read_processor(gn_host *host)
 {
     static const struct {
@@ -235,8 +245,8 @@ static void read_processor(gn_host *host)
     int named_for = host->foreign ? read_foreign_processor(host) : host->machine;
     const gn_file *program =
         host->pid && host->programs.count ? gn_host_file(host, host->programs.items[0]) : NULL;
-    host->other_processor =
-        program && program->state == GN_FILE_SOUND && !gn_host_can_load(host, program);
+    host->other_processor = program && program->state == GN_FILE_SOUND &&
+                            !gn_host_can_load(host, program) && !has_our_loader(host);
     if (host->other_processor) {
         host->bits = program->bits;
         host->machine = named_for = program->machine;
