@@ -158,6 +158,7 @@ files_only_loads_nothing() {
 }
 
 refuses_overlong_lists() {
+    need_64_bits 'a 32-bit check reads no hint for CUDA'
     for variable in PATH LD_LIBRARY_PATH CUDA_HOME; do
         (
             export "$variable=$(seq -s: -f /%g 4097):$PATH"

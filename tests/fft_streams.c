@@ -118,7 +118,7 @@ END_TEST
 START_TEST(bad_convolutions_are_named)
 {
     gpunn_context *context = test_context(NULL);
-    float memory[256] = {1, 2, 3};
+    alignas(8) float memory[256] = {1, 2, 3};
     const float before[256] = {1, 2, 3};
     gpunn_tensor out = gpunn_tensor_matrix(memory, GPUNN_F32, 2, 8);
     gpunn_tensor in = gpunn_tensor_matrix(memory + 64, GPUNN_F32, 2, 8);
@@ -156,7 +156,7 @@ END_TEST
 START_TEST(bad_spectrograms_and_cosine_transforms_are_named)
 {
     gpunn_context *context = test_context(NULL);
-    float memory[256] = {1, 2, 3};
+    alignas(8) float memory[256] = {1, 2, 3};
     const float before[256] = {1, 2, 3};
     gpunn_tensor out = gpunn_tensor_matrix(memory, GPUNN_COMPLEX_F32, 3, 5);
     gpunn_tensor in = gpunn_tensor_vector(memory + 64, GPUNN_F32, 16);
