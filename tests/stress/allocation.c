@@ -143,11 +143,13 @@ static bool survives(const verify_job *job, const char *line, int failing, bool 
     return reached;
 }
 
-/* The first run loads what the process keeps for good. */
+/* The first run loads what the process keeps for good. The BLAS is loaded too, since a method that
+ * needs it may stand in for one whose allocation failed. */
 static verify_job *watched_job(int number, char *line, bool measures)
 {
     verify_job *job = sample_job(test_context(NULL), number, line);
     ck_assert_ptr_nonnull(job);
+    gn_library_load(GN_LIBRARY_BLAS);
     survives(job, line, 0, measures);
     plain_call = job->call;
     job->call = call_watched;
