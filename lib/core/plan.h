@@ -73,7 +73,7 @@ typedef struct gn_method {
     gn_device_kind device;
     gn_library library; /* its version keys tuning; NVRTC for our kernels */
     bool by_name_only;  /* used only when forced: a benchmark's peer, free of our promises */
-    bool experimental;  /* has not run on a GPU: planning takes it only if forced or allowed to */
+    bool experimental;  /* unproven on a GPU: planning takes it only if forced or allowed to */
     size_t state_size;
 
     /* Whether the rule wants this method. One that is not wanted is tried after all that are.

@@ -220,7 +220,12 @@ static gpunn_status move(const slice *at, gn_pass pass, int user, int dense, int
 static gpunn_status load(const slice *at)
 {
     const gn_system *system = &at->staging->system;
-    int flags = GN_ONES | (system->task >= GN_TASK_QR ? GN_SCALES : 0);
+    /* cuBLAS 13's batched complex LU takes a pivot near underflow for 0. Scaling a and b alike
+     * leaves x as it is. */
+    bool complex_system = gn_type_is_complex(at->staging->type) && solves(at->staging) &&
+                          gn_task_pivots(system->task);
+    int alike = complex_system && at->context->device.kind == GN_CUDA ? GN_SCALES : 0;
+    int flags = GN_ONES | alike | (system->task >= GN_TASK_QR ? GN_SCALES : 0);
     GN_TRY(move(at, GN_PASS_CLEAR, GN_SOLVE_A, GN_SOLVE_A, 0, 0));
     if (at->staging->padding) {
         flags |= GN_SURVEYS | (system->part & GN_ABOVE ? 0 : GN_SPARES);
@@ -231,8 +236,8 @@ static gpunn_status load(const slice *at)
     if (!at->staging->moves_a)
         GN_TRY(move(at, GN_PASS_LOAD, GN_SOLVE_A, GN_SOLVE_A, system->part, flags));
     if (system->task == GN_TASK_INVERSE)
-        return move(at, GN_PASS_LOAD, GN_SOLVE_A, GN_SOLVE_B, 0, GN_ONES);
-    return move(at, GN_PASS_LOAD, GN_SOLVE_B, GN_SOLVE_B, GN_WHOLE, 0);
+        return move(at, GN_PASS_LOAD, GN_SOLVE_A, GN_SOLVE_B, 0, GN_ONES | alike);
+    return move(at, GN_PASS_LOAD, GN_SOLVE_B, GN_SOLVE_B, GN_WHOLE, alike);
 }
 
 static gpunn_status store_result(const slice *at)
@@ -242,8 +247,9 @@ static gpunn_status store_result(const slice *at)
     int part = task == GN_TASK_CHOLESKY ? GN_LOWER : task == GN_TASK_QR ? GN_UPPER : GN_WHOLE;
     if (at->staging->moves_a && dense == GN_SOLVE_A)
         return move(at, GN_PASS_STORE, GN_SOLVE_RESULT, dense, GN_WHOLE, GN_IN_PLACE);
+    bool ascends = task == GN_TASK_EIGH && at->context->device.kind == GN_CUDA;
     return move(at, GN_PASS_STORE, GN_SOLVE_RESULT, dense, part,
-                task >= GN_TASK_QR ? GN_SCALES : 0);
+                (task >= GN_TASK_QR ? GN_SCALES : 0) | (ascends ? GN_ASCENDS : 0));
 }
 
 static gpunn_status store_rest(const slice *at)

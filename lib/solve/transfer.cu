@@ -124,6 +124,9 @@ KERNEL(store)
     own.each_dense(transfer, [&](int i, int row, int column, const gn_real *parts) {
         if (!in_place && gn_part_holds(transfer.part, row, column))
             values[i] = get(parts);
+#pragma unroll 1
+        for (int back = transfer.flags & GN_ASCENDS ? column : 0; back > 0; back--)
+            values[i].real = fmax(values[i].real, parts[-back]);
     });
     const auto *divisors =
         reinterpret_cast<const gn_real *>(transfer.values) + own.slot * transfer.user.columns;

@@ -36,7 +36,9 @@ enum {
     GN_IN_PLACE = 32, /* a store's dense matrices are the caller's own */
     GN_DIVIDES = 64,  /* a store divides columns by `values`, as in gn_system */
     GN_CONJUGATES = 128,
-    GN_FROM_ONE = 256 /* the dense pivots count from 1 */
+    GN_FROM_ONE = 256, /* the dense pivots count from 1 */
+    GN_ASCENDS = 512   /* a store raises each value to those before it: cuSOLVER leaves repeated
+                        * eigenvalues out of order in their last bits */
 };
 
 enum {

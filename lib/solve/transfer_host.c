@@ -55,6 +55,8 @@ GN_INLINE void move(pair *p, gn_pass pass, int row, int column)
         gn_number value = {0, 0};
         if (gn_part_holds(transfer->part, row, column))
             value = get(&p->dense, row, column);
+        for (int before = 0; transfer->flags & GN_ASCENDS && before < column; before++)
+            value.real = fmax(value.real, get(&p->dense, 0, before).real);
         double factor = p->scale;
         if (transfer->flags & GN_DIVIDES)
             factor = gn_transfer_factor(transfer, p->scale, get(&p->values, 0, column).real,
