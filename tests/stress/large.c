@@ -37,11 +37,12 @@ static const char *const cases[] = {
     "average-pool n=2 c=8 size=19x19 filter=3 pad=1 layout=nhwc type=f16 pass=data-grad",
     "upsample-linear n=2 c=8 size=9x9 factor=3 type=f16",
     "conv n=2 c=6 k=8 size=9x10 filter=3 type=bf16 pass=filter-grad",
+    "conv n=2 c=6 k=8 size=9x10 filter=3 type=bf16 pass=bias-grad layout=nhwc",
     "sum n=2 c=33 size=9x9 per=channel type=f16",
 };
 
 enum {
-    SUMS_OF_IMAGES = 2 /* the last cases, whose results have no batch axis */
+    SUMS_OF_IMAGES = 3 /* the last cases, whose results have no batch axis */
 };
 
 static const int64_t far = (int64_t)1 << 31;
@@ -158,13 +159,21 @@ START_TEST(counts_past_32_bits)
         many[i].shape[0] = images;
         assert_ok(gpunn_memory_allocate(context, gpunn_tensor_bytes(&many[i]), &many[i].data));
         assert_ok(gpunn_copy(context, 1, &first, &second));
-        assert_ok(gpunn_copy(context, i != 0, &first, &many[i]));
+        assert_ok(gpunn_copy(context, 1, &first, &many[i]));
     }
     assert_ok(job->call(context, job, few));
-    assert_ok(job->call(context, job, many));
-    for (int64_t image = images - 1; image >= 0; image -= 1 + (images - image) / 3)
-        ck_assert_msg(distance(&few[0], &many[0], image) < 0.01, "%s, image %lld", cases[_i],
-                      (long long)image);
+
+    /* The bf16 convolutions suit the two general kernels too. */
+    static const char *const methods[] = {"", "portable", "narrow"};
+    bool suits_all = strncmp(cases[_i], "conv ", 5) == 0 && few[0].type == GPUNN_BF16;
+    gpunn_tensor result = gpunn_tensor_slice(few[0], 0, 0, 1, 1);
+    for (size_t m = 0; m < (suits_all ? GN_COUNT(methods) : 1); m++) {
+        assert_ok(gpunn_copy(context, 0, &result, &many[0]));
+        assert_ok(job->call(test_context(methods[m]), job, many));
+        for (int64_t image = images - 1; image >= 0; image -= 1 + (images - image) / 3)
+            ck_assert_msg(distance(&few[0], &many[0], image) < 0.01, "%s %s, image %lld", cases[_i],
+                          methods[m], (long long)image);
+    }
     for (int i = 0; i < VERIFY_MAX_OPERANDS; i++)
         if (many[i].data != few[i].data)
             assert_ok(gpunn_memory_free(context, many[i].data));
